@@ -1,7 +1,9 @@
 import os
+import pickle
+import re
 import subprocess
 import sys
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import cv2
 import numpy as np
@@ -24,10 +26,11 @@ from uast_ros.model.backbone import Folded
 from uast_ros.model.network import Network
 from uast_ros.training import export, fetch, objective, trainer
 from uast_ros.training.augment import Placement, random_waves, turned
+from uast_ros.training.cache import load_tracks
 from uast_ros.training.objective import Objective
 from uast_ros.training.pairs import Pairs
 from uast_ros.training.patches import Sprite
-from uast_ros.training.recipe import PairSettings, load_recipe, shipped_recipes
+from uast_ros.training.recipe import DataSet, PairSettings, load_recipe, shipped_recipes
 from uast_ros.training.trainer import Trainer, pretrained_network
 
 
@@ -105,6 +108,46 @@ def test_pairs_depend_on_seed_and_index_alone(recipe, data):
     np.testing.assert_equal([pairs[i] for i in range(20)][::-1], [again[19 - i] for i in range(20)])
     assert (Pairs.load(replace(recipe, seed=1), data)[0].search != pairs[0].search).any()
     assert 0.03 < np.mean([not pairs[i].box.any() for i in range(200)]) < 0.3
+
+
+class Trap:
+    """Unpickling it makes a folder, as a stranger's file could run anything."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
+
+
+def test_the_patch_cache_gives_back_what_was_cut_and_never_runs_code(recipe, data, tmp_path):
+    def contents():
+        return [[astuple(patch) for patch in track] for track in load_tracks(dataset, tmp_path)]
+
+    dataset = DataSet("masks", str(data / "images"), str(data / "masks"))
+    cut = contents()
+    [cache] = (tmp_path / "patches").iterdir()
+    written = cache.stat().st_mtime_ns
+    np.testing.assert_equal(contents(), cut)
+    assert cache.stat().st_mtime_ns == written
+    for path in cache, cache.with_suffix(".pickle"):
+        path.write_bytes(pickle.dumps(Trap(tmp_path / "ran")))
+    np.testing.assert_equal(contents(), cut)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_checkpoint_with_code_in_it_is_refused_unrun(recipe, tmp_path):
+    torch.save({"format": 1, "recipe": Trap(tmp_path / "ran")}, tmp_path / "checkpoint.pt")
+    with pytest.raises(InputError, match="not a readable checkpoint"):
+        Trainer(Network(recipe.architecture), recipe, tmp_path / "checkpoint.pt", "cpu")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_no_module_loads_a_format_that_executes():
+    loaders = r"import.*(pickle|marshal|shelve|joblib)|allow_pickle|yaml\.(unsafe_|full_)?load\("
+    unrestricted = r"torch\.(jit\.)?load\((?!.*weights_only=True)"
+    for path in fetch.SOURCES.parents[1].rglob("*.py"):
+        assert not re.search(f"{loaders}|{unrestricted}", path.read_text()), path
 
 
 def test_a_pairs_label_is_where_the_shipped_model_finds_the_target(recipe, data):

@@ -15,7 +15,8 @@ from numpy.random import Generator
 from uast_ros.boxes import Array, Box, template_window
 from uast_ros.training import augment
 from uast_ros.training.augment import Placement, spread, turned
-from uast_ros.training.patches import Patch, Sprite, Track, bounds, load_tracks, rounded
+from uast_ros.training.cache import load_tracks
+from uast_ros.training.patches import Patch, Sprite, Track, bounds, rounded
 from uast_ros.training.recipe import Recipe
 
 # Cells around a template. In tracking it is cut from a search crop's map, far from its padding.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +11,10 @@ import numpy as np
 from tqdm import tqdm
 
 from uast_ros.boxes import Array, Box, template_window
-from uast_ros.errors import InputError
-from uast_ros.files import replacing
 from uast_ros.media.datasets import LAYOUTS, Label
 from uast_ros.media.images import read_image
 from uast_ros.training.recipe import DataSet
 
-CACHE_VERSION = 1  # Raise it when patches are cut differently.
 WINDOW = 112  # Pixels that a template window is kept at, at most.
 REACH = 4.2  # A patch's side, in template windows: room for a shifted and rescaled search.
 MIN_SIDE = 8  # Smaller labels are mostly noise.
@@ -113,7 +108,8 @@ def cut_patch(image: Array, label: Label) -> Patch:
     return Patch(cv2.imencode(".jpg", pixels, JPEG_QUALITY)[1], placed, label.category, cutout)
 
 
-def _cut_all(dataset: DataSet, root: Path) -> Iterator[tuple[str, Patch]]:
+def cut_all(dataset: DataSet, root: Path) -> Iterator[tuple[str, Patch]]:
+    """Every usable object of a data set, with the name of its track."""
     pictures = LAYOUTS[dataset.layout](root / dataset.images, root / dataset.labels)
     pictures = iter(tqdm(pictures, f"cutting {dataset.images}", unit=" pictures", disable=None))
     for number, (source, labels) in enumerate(pictures):
@@ -130,29 +126,3 @@ def _cut_all(dataset: DataSet, root: Path) -> Iterator[tuple[str, Patch]]:
             usable = usable[:: len(usable) // (MAX_STILL_OBJECTS + 1) + 1]
         for index, label in enumerate(usable):
             yield label.track or f"{number}#{index}", cut_patch(image, label)
-
-
-def load_tracks(dataset: DataSet, root: Path) -> list[Track]:
-    """A data set's objects. They are cached under `root`, until its files change."""
-    folders = [root / dataset.images, root / dataset.labels]
-    for path in folders:
-        if not path.exists():
-            raise InputError(f"{path} is missing; `uast fetch` downloads the public data sets")
-    files = sorted({path for folder in folders for path in (folder, *folder.rglob("*"))})
-    state = [(str(path), path.stat().st_mtime_ns) for path in files]
-    key = hashlib.sha256(repr((CACHE_VERSION, dataset.layout, WINDOW, folders, state)).encode())
-    cache = root / "patches" / f"{key.hexdigest()[:16]}.pickle"
-    if cache.exists():
-        cached: list[Track] = pickle.loads(cache.read_bytes())
-        return cached
-    tracks: dict[str, Track] = {}
-    try:
-        for name, patch in _cut_all(dataset, root):
-            tracks.setdefault(name, []).append(patch)
-    except (ValueError, LookupError, TypeError, SyntaxError) as error:
-        raise InputError(f"{folders[1]} is not in the {dataset.layout} layout: {error}") from error
-    if not tracks:
-        raise InputError(f"{folders[0]} has no objects labelled in the {dataset.layout} layout")
-    with replacing(cache) as draft:
-        draft.write_bytes(pickle.dumps(list(tracks.values())))
-    return list(tracks.values())
