@@ -11,7 +11,7 @@ from uast_ros.media.bags.records import CERTAINTY, COMPRESSED, EVENT, IMAGE, INF
 
 
 class CameraTopics(NamedTuple):
-    """Empty where there is none."""
+    """A camera's topics in a bag. A name is empty where there is no such topic."""
 
     image: str = ""
     camera_info: str = ""
@@ -27,7 +27,7 @@ def _named(bag: Bag, name: str, topics: list[str], what: str) -> str:
 
 
 def camera_topics(bag: Bag, given: CameraTopics, option: str = "--image ") -> CameraTopics:
-    """Those that are not given are taken only where the bag leaves no doubt."""
+    """Checks the topics that are given, and finds the others where the bag leaves no doubt."""
     images, raw, infos = bag.topics(IMAGE, COMPRESSED), bag.topics(IMAGE), bag.topics(INFO)
     if given.image:
         image = _named(bag, given.image, images, "image topic")
@@ -50,7 +50,7 @@ def camera_topics(bag: Bag, given: CameraTopics, option: str = "--image ") -> Ca
 
 
 def _is_depth(topic: str) -> bool:
-    """/aligned_depth_to_color/image is, and /depth_camera/color/image is not."""
+    """True for /aligned_depth_to_color/image, and false for /depth_camera/color/image."""
     return "depth" in topic.lower() and not re.search(r"/(colou?r|rgb)/", topic)
 
 

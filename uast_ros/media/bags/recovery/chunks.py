@@ -30,19 +30,19 @@ MCAP_FOOTER, MCAP_SCHEMA, MCAP_CHANNEL, MCAP_MESSAGE, MCAP_CHUNK = 2, 3, 4, 5, 6
 ROS1_MESSAGE, ROS1_CHUNK, ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"
 
 
-def _number(file: BinaryIO, kind: str) -> int:
+def _read_integer(file: BinaryIO, kind: str) -> int:
     return int(struct.unpack("<" + kind, file.read(struct.calcsize(kind)))[0])
 
 
-def _sized(file: BinaryIO, kind: str = "I") -> tuple[bytes, bool]:
-    """The bytes that follow a length, and whether they are all there."""
-    size = _number(file, kind)
+def _read_prefixed(file: BinaryIO, kind: str = "I") -> tuple[bytes, bool]:
+    """Reads a length and the bytes that follow it, and returns them and whether all were there."""
+    size = _read_integer(file, kind)
     data = file.read(size) if size < MAX_RECORD else b""
     return data, len(data) == size
 
 
-def _unpacked(data: bytes, compression: bytes) -> bytes:
-    """Of a chunk that is cut short, as much as there is. Of a corrupt one, nothing."""
+def _decompressed(data: bytes, compression: bytes) -> bytes:
+    """Returns as much as there is of a chunk that is cut short, and nothing of a corrupt one."""
     if compression in (b"", b"none"):
         return data
     with suppress(zstd.ZstdError, RuntimeError, OSError, KeyError):
@@ -51,19 +51,19 @@ def _unpacked(data: bytes, compression: bytes) -> bytes:
 
 
 def scan_mcap(path: Path) -> Iterator[Record | None]:
-    """Each message, and None for each place where some may have been lost."""
+    """Yields each message, and None for each place where some may have been lost."""
     schemas: dict[int, str] = {}
     channels: dict[int, tuple[str, str, bool]] = {}
 
     def records(file: BinaryIO, outermost: bool) -> Iterator[Record | None]:
         with suppress(struct.error, UnicodeDecodeError):
             while (code := file.read(1)) and code[0]:
-                data, whole = _sized(file, "Q")
+                data, whole = _read_prefixed(file, "Q")
                 body = BytesIO(data)
                 if code[0] == MCAP_CHUNK and outermost:
                     size, checksum = struct.unpack("<16xQI", body.read(28))
-                    compression = _sized(body)[0]
-                    inner = _unpacked(_sized(body, "Q")[0], compression)
+                    compression = _read_prefixed(body)[0]
+                    inner = _decompressed(_read_prefixed(body, "Q")[0], compression)
                     if whole and (len(inner) != size or checksum not in (0, zlib.crc32(inner))):
                         yield None
                     else:
@@ -71,11 +71,18 @@ def scan_mcap(path: Path) -> Iterator[Record | None]:
                 elif not whole:
                     break
                 elif code[0] == MCAP_SCHEMA:
-                    number = _number(body, "H")
-                    schemas[number] = normalize_msgtype(_sized(body)[0].decode())
+                    number = _read_integer(body, "H")
+                    schemas[number] = normalize_msgtype(_read_prefixed(body)[0].decode())
                 elif code[0] == MCAP_CHANNEL:
-                    number, kind = _number(body, "H"), schemas.get(_number(body, "H"), "")
-                    channels[number] = _sized(body)[0].decode(), kind, _sized(body)[0] == b"ros1"
+                    number, kind = (
+                        _read_integer(body, "H"),
+                        schemas.get(_read_integer(body, "H"), ""),
+                    )
+                    channels[number] = (
+                        _read_prefixed(body)[0].decode(),
+                        kind,
+                        _read_prefixed(body)[0] == b"ros1",
+                    )
                 elif code[0] == MCAP_MESSAGE:
                     number, time = struct.unpack_from("<H4xQ", data)
                     topic, kind, ros1 = channels.get(number, ("", "", False))
@@ -94,22 +101,22 @@ def scan_mcap(path: Path) -> Iterator[Record | None]:
 def _fields(data: bytes) -> dict[bytes, bytes]:
     file, fields = BytesIO(data), {}
     while file.tell() < len(data):
-        name, _, value = _sized(file)[0].partition(b"=")
+        name, _, value = _read_prefixed(file)[0].partition(b"=")
         fields[name] = value
     return fields
 
 
 def scan_ros1(path: Path) -> Iterator[Record | None]:
-    """As `scan_mcap`. The format has no end mark, so a loss can never be ruled out."""
+    """Yields each message, and then None: the format has no end mark to rule out a loss."""
     connections: dict[bytes, tuple[str, str]] = {}
 
     def records(file: BinaryIO, outermost: bool) -> Iterator[Record]:
         with suppress(struct.error, UnicodeDecodeError, KeyError):
             while True:
-                header, (data, whole) = _fields(_sized(file)[0]), _sized(file)
+                header, (data, whole) = _fields(_read_prefixed(file)[0]), _read_prefixed(file)
                 if header[b"op"] == ROS1_CHUNK and outermost:
                     # The chunk that was being written has no length yet, and runs to the end.
-                    inner = _unpacked(data or file.read(), header[b"compression"])
+                    inner = _decompressed(data or file.read(), header[b"compression"])
                     yield from records(BytesIO(inner), outermost=False)
                 elif not whole:
                     return

@@ -19,13 +19,14 @@ FIXED_SIZES = (0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0)  # Of a column, by its serial
 CONSTANTS = {0: None, 8: 0, 9: 1}
 
 
-def log_of(path: Path) -> Path | None:
+def write_ahead_log(path: Path) -> Path | None:
+    """The log beside a database that was not closed, if it holds anything."""
     log = path.with_name(path.name + "-wal")
     return log if log.is_file() and log.stat().st_size else None
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """The number, and where it ends."""
+    """Returns the variable-length integer at this offset, and the offset after it."""
     value = 0
     for end in range(at, at + 8):
         value = value << 7 | data[end] & 127
@@ -48,6 +49,8 @@ def _columns(row: bytes) -> list[int | bytes | None]:
 
 
 class _Pages:
+    """The pages of a database, each in its newest version: the log's, if that has one."""
+
     def __init__(self, file: BinaryIO, log: BinaryIO | None) -> None:
         self._file = file
         stated = int.from_bytes(file.read(18)[16:], "big")
@@ -69,7 +72,7 @@ class _Pages:
         raise IndexError(number)
 
     def row(self, page: bytes, cell: int, whole: bool) -> tuple[int, list[int | bytes | None]]:
-        """Its id and columns. Unless `whole`, the last of them may be cut off."""
+        """Returns a cell's row id and columns. Only with `whole` are its overflow pages read."""
         size, at = _varint(page, struct.unpack_from(">H", page, 8 + 2 * cell)[0])
         rowid, at = _varint(page, at)
         most, least = self.size - 35, (self.size - 12) * 32 // 255 - 23
@@ -86,15 +89,16 @@ class _Pages:
 
 
 def scan_sqlite(path: Path) -> Iterator[Record | None]:
-    """Each message in order of time, then None, since a loss can never be ruled out."""
+    """Yields the messages in order of time, and then None, as a loss can never be ruled out."""
     with ExitStack() as stack:
-        log = log_of(path)
+        log = write_ahead_log(path)
         pages = _Pages(
             stack.enter_context(path.open("rb")),
             stack.enter_context(log.open("rb")) if log else None,
         )
         topics: dict[int, tuple[str, str]] = {}
         places: dict[int, tuple[int, int, int, int]] = {}
+        # Pages do not say which table they belong to, so rows are told apart by their shape.
         for number in pages.numbers:
             page = pages.read(number)
             for cell in range(int.from_bytes(page[3:5], "big") if page[:1] == TABLE_LEAF else 0):
