@@ -14,7 +14,8 @@ import numpy as np
 
 from uast_ros.boxes import Array
 from uast_ros.errors import InputError
-from uast_ros.media.labels import label_text, read_labels
+from uast_ros.media.labels import read_labels
+from uast_ros.media.tables import read_text
 from uast_ros.media.video import Video
 
 MATLAB_ORIGIN = np.array([1, 1, 0, 0])  # OTB, UAV123 and LaSOT count pixels from 1.
@@ -85,7 +86,7 @@ def listed(path: Path) -> list[str]:
 
 
 def _words(path: Path) -> list[str]:
-    return re.findall(r'[^\s,;"]+', label_text(path))
+    return re.findall(r'[^\s,;"]+', read_text(path))
 
 
 def _grades(path: Path, frames: int) -> Array:
@@ -99,7 +100,7 @@ def _grades(path: Path, frames: int) -> Array:
 def otb100(root: Path) -> Iterator[Clip]:
     """NAME/img/ and NAME/groundtruth_rect.txt; with two targets, groundtruth_rect.N.txt."""
     for path in sorted(root.glob("*/groundtruth_rect*.txt")):
-        if not label_text(path).strip():  # Human4's first is empty.
+        if not read_text(path).strip():  # Human4's first is empty.
             continue
         name = path.parent.name
         labels, numbers = read_labels(path) - MATLAB_ORIGIN, None
@@ -146,5 +147,5 @@ def got10k(root: Path, split: Path, least_cover: int = 1) -> Iterator[Clip]:
             yield Clip(folder.name, frames, np.vstack([labels, unknown]), withheld=True)
             continue
         labels[1:][_grades(folder / "cover.label", len(labels))[1:] < least_cover] = np.nan
-        category = re.search(r"object_class: *(.*)", label_text(folder / "meta_info.ini"))
+        category = re.search(r"object_class: *(.*)", read_text(folder / "meta_info.ini"))
         yield Clip(folder.name, frames, labels, category[1].strip() if category else "")

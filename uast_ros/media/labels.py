@@ -3,27 +3,13 @@
 from __future__ import annotations
 
 import math
-import re
 from pathlib import Path
 
 import numpy as np
 
 from uast_ros.boxes import Array, Box, checked_box
 from uast_ros.errors import BoxError, InputError
-
-MAX_LABEL_BYTES = 100_000_000  # About a day of video.
-COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # Not a spreadsheet's #N/A or #DIV/0!.
-COLUMN_NAMES = {"x": 0, "left": 0, "y": 1, "top": 1, "w": 2, "width": 2, "h": 3, "height": 3}
-CORNER_NAMES = {"x2", "xmax", "x_max", "right", "cx", "xc", "center_x", "centre_x"}
-
-
-def split_fields(line: str) -> list[str]:
-    line = line.strip(" ").strip("()[]").replace('"', "")
-    if ";" in line or ("\t" in line and ",\t" not in line):  # A comma is then a decimal mark.
-        fields = re.split(r"[;\t]", line.replace(",", "."))
-    else:
-        fields = line.split("," if "," in line else None)
-    return [field.strip() for field in fields]
+from uast_ros.media.tables import COMMENT, Cells, box_columns, number_in, read_text, split_fields
 
 
 def parse_box(text: str) -> Box:
@@ -35,13 +21,12 @@ def parse_box(text: str) -> Box:
     return checked_box((x, y, w, h))
 
 
-def label_text(path: Path) -> str:
-    if path.stat().st_size > MAX_LABEL_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_LABEL_BYTES // 10**6} MB for labels")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as that") from None
+def label_box(cells: Cells) -> Box | None:
+    """The box in a row of a label table, or None where it says that the target is absent."""
+    if not any(cells[name] for name in "xywh"):
+        return None
+    box = Box(*(number_in(cells, name) for name in "xywh"))
+    return box if all(map(math.isfinite, box)) and min(box.w, box.h) > 0 else None
 
 
 def read_labels(path: Path) -> Array:
@@ -52,11 +37,11 @@ def read_labels(path: Path) -> Array:
     """
     boxes: list[list[float]] = []
     columns: list[int] | None = None
-    for number, line in enumerate(label_text(path).splitlines(), 1):
+    for number, line in enumerate(read_text(path).splitlines(), 1):
         fields, comment = split_fields(line.lstrip("# ")), COMMENT.match(line)
         filled = [field for field in fields if field]
         if not boxes and sum(map(_is_number, filled)) <= len(filled) / 2:
-            columns = named_columns(fields, path) or columns
+            columns = box_columns(fields, path) or columns
         elif filled and not comment:
             if [field.lower() for field in filled] == ["nan"]:
                 filled *= 4
@@ -73,22 +58,8 @@ def read_labels(path: Path) -> Array:
     return labels
 
 
-def named_columns(header: list[str], path: Path) -> list[int] | None:
-    """Where x, y, w and h are, if this line names them."""
-    names = [name.lower() for name in header]
-    if CORNER_NAMES.intersection(names):
-        raise InputError(f"{path}: columns must be left, top, width, height, not {header}")
-    roles = [COLUMN_NAMES.get(name) for name in names]
-    if all(roles.count(role) == 1 for role in range(4)):
-        return [roles.index(role) for role in range(4)]
-    misplaced = [role for place, role in enumerate(roles) if role not in (None, place)]
-    if len(roles) == 4 and len(misplaced) > 1:  # Its rows would pass for boxes.
-        raise InputError(f"{path}: a column of x, y, w and h is missing from {header}")
-    return None
-
-
 def _is_number(text: str) -> bool:
-    """NaN is one, and infinity is not."""
+    """NaN counts as a number, since it marks an absent target. Infinity does not."""
     try:
         return not math.isinf(float(text))
     except ValueError:

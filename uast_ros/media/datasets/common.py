@@ -38,11 +38,6 @@ def paired(images: Path, labels: Path, suffix: str) -> Iterator[tuple[Path, Path
             yield image, by_name[image.stem]
 
 
-def number_rows(path: Path) -> list[list[float]]:
-    lines = path.read_text(encoding="utf-8-sig").replace(",", " ").splitlines()
-    return [[float(value) for value in line.split()] for line in lines if line.strip()]
-
-
 def xml_labels(path: Path, origin: int, clip: str = "") -> list[Label]:
     """Pascal VOC's XML, whose boxes name their first and last pixels, counted from `origin`."""
     root = ElementTree.parse(path).getroot()

@@ -11,8 +11,9 @@ import cv2
 import numpy as np
 
 from uast_ros.boxes import Box
-from uast_ros.media.datasets.common import Label, Picture, masked, number_rows, paired, xml_labels
+from uast_ros.media.datasets.common import Label, Picture, masked, paired, xml_labels
 from uast_ros.media.images import read_image
+from uast_ros.media.tables import number_rows
 
 
 def masks(images: Path, labels: Path) -> Iterator[Picture]:

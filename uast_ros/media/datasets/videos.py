@@ -15,10 +15,10 @@ import numpy as np
 from uast_ros.boxes import Array, Box
 from uast_ros.errors import InputError
 from uast_ros.media import clips
-from uast_ros.media.datasets.common import Label, Picture, masked, number_rows, paired, xml_labels
+from uast_ros.media.datasets.common import Label, Picture, masked, paired, xml_labels
 from uast_ros.media.footage import find_sequences
 from uast_ros.media.images import image_files, read_image
-from uast_ros.media.labels import split_fields
+from uast_ros.media.tables import number_rows, split_fields
 from uast_ros.media.video import VIDEO_SUFFIXES, Video
 
 T = TypeVar("T")
