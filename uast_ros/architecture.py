@@ -15,6 +15,24 @@ REGRESSIONS = ["distribution", "dirac", "gaussian"]
 # without, nowhere, or a branch of its own that is trained on the label named.
 BRANCHES = ["centerness", "iou", "diou"]
 QUALITIES = ["aligned", "joint", "none", *BRANCHES]
+# The least and the most of each number. They are far above any real network's, and keep a damaged
+# model file or a mistyped recipe from asking for all of the memory.
+LIMITS = {
+    "template_size": (16, 512),
+    "search_size": (32, 1024),
+    "recent_templates": (0, 16),
+    "stride": (8, 64),
+    "kernel": (1, 15),
+    "trim": (0, 16),
+    "feature_channels": (1, 1024),
+    "look_size": (1, 1024),
+    "channels": (1, 512),
+    "tower_depth": (0, 8),
+    "tower_kernel": (1, 7),
+    "tower_groups": (0, 512),
+    "bins": (2, 256),
+    "bin_size": (0.1, 256),
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +57,9 @@ class Architecture:
     bin_size: float = 8.0
 
     def __post_init__(self) -> None:
+        for name, (least, most) in LIMITS.items():
+            if not least <= (value := getattr(self, name)) <= most:
+                raise ValueError(f"{name} must be from {least} to {most}, not {value}")
         for name, known in (self.regression, REGRESSIONS), (self.quality, QUALITIES):
             if name not in known:
                 raise ValueError(unknown_name(name, known))
@@ -48,6 +69,8 @@ class Architecture:
             raise ValueError("search_size must be above template_size, and at most four times it")
         if (self.search_size - self.template_size) % self.stride:
             raise ValueError(f"the two sizes must differ by a multiple of {self.stride}")
+        if self.map_rows < 1:
+            raise ValueError(f"a trim of {self.trim} leaves nothing of the search crop")
 
     @property
     def template_rows(self) -> int:

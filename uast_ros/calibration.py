@@ -43,6 +43,9 @@ class Calibration:
     weights: list[float] = field(default_factory=lambda: [1.0])
     bias: float = 0.0
     stddev_scale: float = 1.0  # From the spread of a side's distribution to its real error.
+    # The checksum of the weights that it was fitted to, or empty. With any other weights,
+    # certainty is only a score. `Bundle.with_calibration` sets it.
+    fitted_to: str = ""
 
     def __post_init__(self) -> None:
         if len(self.names) != len(self.weights) or not set(self.names) <= set(Signals._fields):

@@ -41,7 +41,7 @@ def _as(kind: Any, value: Any, where: str) -> Any:
     if kind in (int, float) and not isinstance(value, bool):
         try:
             number = float(value)  # YAML takes 3e-3 for text.
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             number = math.nan
         if math.isfinite(number) and (kind is float or number.is_integer()):
             return kind(number)

@@ -7,7 +7,6 @@ import logging
 import sys
 from collections.abc import Mapping
 from contextlib import redirect_stdout
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -98,7 +97,7 @@ def calibrate(options: argparse.Namespace) -> None:
     held_out = {
         k: fit([run for run in runs if fold[run.sequence] != k]) for k in set(fold.values())
     }
-    replace(Bundle.load(options.model), calibration=fit(runs)).save(options.output)
+    Bundle.load(options.model).with_calibration(fit(runs)).save(options.output)
     log.info("wrote %s; tracking each sequence with a fit that has not seen it", options.output)
     calibrations = {name: held_out[k] for name, k in fold.items()}
     _report(_runs(sequences, tracker, options.scenarios, calibrations), tracker, options)
