@@ -13,6 +13,8 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Certainty.msg
   msg/CertaintyArray.msg
   msg/TargetEvent.msg
+  msg/WorldTarget.msg
+  msg/WorldTargetArray.msg
   srv/InitTarget.srv
   srv/RemoveTarget.srv
   DEPENDENCIES ${message_packages})

@@ -13,6 +13,7 @@ uint8 REASON_NODE_STOPPED=4
 uint8 RANGE_NONE=0
 uint8 RANGE_DEPTH=1
 uint8 RANGE_KNOWN_HEIGHT=2
+uint8 RANGE_GROUND=3
 
 string id
 string class_id

@@ -13,15 +13,17 @@ from uast_ros import LostReason, State
 from uast_ros.parameters import Parameters
 from uast_ros.tracking.estimate import RangeSource
 
-# vision_msgs' are those of upstream 4.1.1, which proves ./dev's declarations wire-compatible.
+# The foreign types' hashes are upstream's, which proves ./dev's declarations wire-compatible.
 HASHES = """
 vision_msgs/msg/Detection2DArray 214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968
 vision_msgs/msg/Detection3DArray 793f5eab9595ac1c0da07873cc859db42eae51f0ee76056db8562515d830e018
 vision_msgs/msg/Detection2D 0d12b69df5c593b3455b7346fac8205437a7d4bcb09b9e0e0b2dde787ded38ea
 vision_msgs/msg/BoundingBox2D 008eacbb0cf8f26e83795547bed013eec3675485ef386ec056d80eaaf1c1ce2f
+tf2_msgs/msg/TFMessage e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087
 uast_ros/msg/Certainty 6965833f4f1be1a6e1336810cf80fc5c8010e51871be2c6628456160de61de37
 uast_ros/msg/CertaintyArray a35f66df6c9eded0e6df25ff56eb4c3240b0aa0ad78e32af0a0242862d1f75f9
 uast_ros/msg/TargetEvent 692a10d7d291336e8cb3d7df813b96ecff950169b425d0c4eaba17fb56a535f2
+uast_ros/msg/WorldTargetArray e74d034f99f25759d13fd433cb6cd5fa1ffe49cde02be597a19e756169b6431c
 uast_ros/srv/InitTarget 29fda160150101e88005371f4e5c984c7077a5c0fc4f2f7a5e0ed9c86d830e0d
 uast_ros/srv/RemoveTarget 9ac9e8e0e2e7a3ada73b6d00a68f29c7e89b4b84f2f58d36f0d9a786e9ad36bf
 """
