@@ -17,15 +17,15 @@ from uast_ros.evaluation.fitting import folds
 from uast_ros.evaluation.runner import run_trial
 from uast_ros.evaluation.scenarios import trials
 from uast_ros.media.footage import find_sequences
-from uast_ros.tracking.pursuit import Pursuit, Tuning
+from uast_ros.tracking.config import TrackerConfig
 
 VARIANTS = {
-    "shipped": Tuning(),
-    "a stronger window": Tuning(window=0.35),
-    "a slower size": Tuning(size_rate=0.4),
-    "free growth beside a look-alike": Tuning(crowded_rate=0.6),
-    "warier learning": Tuning(learn_score=0.55, learn_every=6),
-    "no anchor": Tuning(anchor_score=1.0),
+    "shipped": TrackerConfig(),
+    "a stronger window": TrackerConfig(window_influence=0.35),
+    "a slower size": TrackerConfig(size_rate=0.4),
+    "free growth beside a distractor": TrackerConfig(crowded_size_rate=0.6),
+    "warier learning": TrackerConfig(update_threshold=0.55, update_frames=6),
+    "no anchor": TrackerConfig(anchor_threshold=1.0),
 }
 
 
@@ -35,7 +35,7 @@ def main() -> None:
     sequences = find_sequences(parser.parse_args().footage)
     cv2.setNumThreads(1)
     tracker, rows = Tracker(device="cpu"), []
-    for name, Pursuit.tuning in VARIANTS.items():
+    for name, tracker.config in VARIANTS.items():
         rows.append([run_trial(t, [tracker])[0].success() for t in trials(sequences, ["plain"])])
         print(f"{np.mean(rows[-1]):.3f}  {name}", flush=True)
     success = np.array(rows)

@@ -19,54 +19,49 @@ from uast_ros.engines.cpu import CpuEngine
 from uast_ros.engines.eager import TorchEngine
 from uast_ros.engines.graphed import GraphedEngine
 from uast_ros.engines.openvino_import import openvino
-from uast_ros.tracking.sighting import Eye, Sighting
+from uast_ros.tracking.response_map import Candidate
+from uast_ros.tracking.searcher import Searcher
 
 BUNDLE = Bundle.load("default")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 needs_no_gpu = pytest.mark.skipif(select.has_nvidia_gpu(), reason="needs a machine without a GPU")
 
 
-def looks(engine, clip, bundle=BUNDLE):
-    """The engine's views of frames that show the whole target, all at once."""
-
-    def look(index, picture, box):
-        views[index] = yield from eye.look(Frame.from_array(picture), box.moved(9 - 6j), first)
-
-    eye, views = Eye(engine, bundle.architecture), {}
-    first = eye.only(eye.first_sight(Frame.from_array(clip[0][0]), clip[0][1]).template)
-    eye.run(
-        [look(i, picture, box) for i, (picture, box, shown) in enumerate(clip[::7]) if shown == 1]
-    )
-    return [views[index] for index in sorted(views)]
+def response_maps(engine, clip, bundle=BUNDLE):
+    """The engine's responses to frames that show the whole target, all at once."""
+    searcher = Searcher(engine, bundle.architecture)
+    first = searcher.repeated(searcher.describe(Frame.from_array(clip[0][0]), clip[0][1]).template)
+    whole = [(Frame.from_array(picture), box) for picture, box, shown in clip[::7] if shown == 1]
+    return searcher.run([searcher.search(frame, box.moved(9 - 6j), first) for frame, box in whole])
 
 
 def query_of(engine, picture, box):
-    eye, frame = Eye(engine, BUNDLE.architecture), Frame.from_array(picture)
-    crop = frame.crop(eye.window(box), BUNDLE.architecture.search_size)
-    return Query(crop, eye.only(eye.first_sight(frame, box).template))
+    searcher, frame = Searcher(engine, BUNDLE.architecture), Frame.from_array(picture)
+    crop = frame.crop(searcher.window(box), BUNDLE.architecture.search_size)
+    return Query(crop, searcher.repeated(searcher.describe(frame, box).template))
 
 
-def assert_agree(views, reference, score_error, least_iou):
-    assert len(views) == len(reference) > 20
-    for view, expected in zip(views, reference, strict=True):
+def assert_agree(maps, reference, score_error, least_iou):
+    assert len(maps) == len(reference) > 20
+    for got, expected in zip(maps, reference, strict=True):
         best = expected.pick(0, 0)
         assert best.score > 0.5
-        assert view.pick(0, 0).score == pytest.approx(best.score, abs=score_error)
-        assert Sighting(view, best.cell).box.overlap(best.box) > least_iou
+        assert got.pick(0, 0).score == pytest.approx(best.score, abs=score_error)
+        assert Candidate(got, best.cell).box.overlap(best.box) > least_iou
 
 
 @pytest.fixture(scope="module")
 def reference(clip):
-    return looks(TorchEngine(BUNDLE, "cpu"), clip)
+    return response_maps(TorchEngine(BUNDLE, "cpu"), clip)
 
 
 @pytest.mark.parametrize("model", ["default", "fast"])
 def test_the_shipped_exports_are_true_to_the_weights(clip, model):
     bundle = Bundle.load(model)
-    reference = looks(TorchEngine(bundle, "cpu"), clip, bundle)
+    reference = response_maps(TorchEngine(bundle, "cpu"), clip, bundle)
     for precision, score_error, least_iou in ("float32", 0.005, 0.99), ("int8", 0.08, 0.9):
-        views = looks(CpuEngine(bundle, precision, 1), clip, bundle)
-        assert_agree(views, reference, score_error, least_iou)
+        maps = response_maps(CpuEngine(bundle, precision, 1), clip, bundle)
+        assert_agree(maps, reference, score_error, least_iou)
 
 
 def test_onnx_gives_the_same_answers_for_any_batch(clip, tmp_path):
@@ -98,7 +93,9 @@ def few_batches(monkeypatch):
 
 
 def test_the_cuda_engines_code_is_right_in_half_precision_on_the_cpu(clip, reference, few_batches):
-    assert_agree(looks(GraphedEngine(BUNDLE, "cpu", "float16"), clip), reference, 0.03, 0.97)
+    assert_agree(
+        response_maps(GraphedEngine(BUNDLE, "cpu", "float16"), clip), reference, 0.03, 0.97
+    )
 
 
 def test_a_graph_takes_up_new_templates_in_a_row(clip, few_batches):
@@ -122,8 +119,10 @@ def test_start_up_falls_back_to_eager_torch_when_the_graphs_are_wrong(monkeypatc
 
 @needs_gpu
 def test_cuda_agrees_with_the_cpu(clip, reference):
-    assert_agree(looks(TorchEngine(BUNDLE, "cuda"), clip), reference, 0.01, 0.98)
-    assert_agree(looks(GraphedEngine(BUNDLE, "cuda", "float16"), clip), reference, 0.03, 0.97)
+    assert_agree(response_maps(TorchEngine(BUNDLE, "cuda"), clip), reference, 0.01, 0.98)
+    assert_agree(
+        response_maps(GraphedEngine(BUNDLE, "cuda", "float16"), clip), reference, 0.03, 0.97
+    )
 
 
 @needs_gpu
@@ -133,7 +132,7 @@ def test_auto_takes_the_gpu_with_its_graphs():
 
 
 def test_threads_do_not_change_the_answers(clip):
-    one, three = (looks(CpuEngine(BUNDLE, "int8", threads), clip) for threads in (1, 3))
+    one, three = (response_maps(CpuEngine(BUNDLE, "int8", threads), clip) for threads in (1, 3))
     assert_agree(three, one, 1e-6, 0.9999)
 
 

@@ -21,12 +21,13 @@ from uast_ros.model.loss import (
     uast_loss,
 )
 from uast_ros.model.network import Network
-from uast_ros.tracking.follower import PaperFollower
-from uast_ros.tracking.sighting import Eye, Sighting, View
+from uast_ros.tracking.response_map import Candidate, Grid, ResponseMap
+from uast_ros.tracking.searcher import Searcher
+from uast_ros.tracking.single_target import PaperTracker
 
 ARCHITECTURE = Architecture(template_size=112, bin_size=7.0)
 ONE = torch.ones(1)
-EYE = Eye(TorchEngine(Network(ARCHITECTURE).to_bundle(), "cpu"), ARCHITECTURE)
+SEARCHER = Searcher(TorchEngine(Network(ARCHITECTURE).to_bundle(), "cpu"), ARCHITECTURE)
 
 
 def distribution(**bins):
@@ -147,14 +148,16 @@ def test_the_hosts_correlation_is_a_depthwise_convolution():
         torch.testing.assert_close(got, expected)
 
 
-def view_of(scores, distributions, around):
+def map_of(scores, distributions, around):
     score, table = np.zeros(196, np.float32), np.tile(distribution(b4=1.0).numpy(), (196, 4, 1))
     for cell, value in scores.items():
         score[cell] = value
     for cell, value in distributions.items():
         table[cell] = value.tolist()
     response = Response(score, table @ np.arange(17, dtype=np.float32), table, None)
-    return View(EYE, around, EYE.window(around), response)
+    return ResponseMap(
+        SEARCHER.engine, Grid(ARCHITECTURE), around, SEARCHER.window(around), response
+    )
 
 
 def test_algorithm_1_box_and_certainty():
@@ -165,38 +168,38 @@ def test_algorithm_1_box_and_certainty():
         distribution(b0=0.5, b9=0.5),
     ]
     # The window is (0,0)-(448,448), so a bin is 14 px. Cell 7 of row 6 is at (240, 208).
-    view = view_of({91: 0.9}, {91: torch.stack(sides)}, Box.around(224, 224, 112, 112))
-    sighting = view.pick(0.3, 0.0)
-    assert sighting.box == pytest.approx((240 - 35, 208 - 44.8, 35 + 56, 44.8 + 63), abs=1e-3)
-    assert sighting.side_certainty == pytest.approx((1.0, 0.6, 1.0, 0.0), abs=1e-6)
-    assert sighting.side_stddev == pytest.approx((7, 1.6 * 14, 0, 63), abs=1e-3)
+    response_map = map_of({91: 0.9}, {91: torch.stack(sides)}, Box.around(224, 224, 112, 112))
+    candidate = response_map.pick(0.3, 0.0)
+    assert candidate.box == pytest.approx((240 - 35, 208 - 44.8, 35 + 56, 44.8 + 63), abs=1e-3)
+    assert candidate.side_certainty == pytest.approx((1.0, 0.6, 1.0, 0.0), abs=1e-6)
+    assert candidate.side_stddev == pytest.approx((7, 1.6 * 14, 0, 63), abs=1e-3)
 
 
 def test_decoding_agrees_with_the_distributions_for_any_window():
     rng = np.random.default_rng(0)
     for _ in range(100):
         cell, around = int(rng.integers(196)), Box(*rng.uniform(0, 500, 2), *rng.uniform(2, 300, 2))
-        sighting = Sighting(view_of({}, {cell: rng.dirichlet(np.ones(17), 4)}, around), cell)
-        edges = (sighting.distributions * sighting.bin_positions).sum(1)
-        assert Box.between(edges[:2], edges[2:]) == pytest.approx(sighting.box, abs=1e-2)
-        assert all(0 <= value <= 1 for value in sighting.side_certainty)
+        candidate = Candidate(map_of({}, {cell: rng.dirichlet(np.ones(17), 4)}, around), cell)
+        edges = (candidate.distributions * candidate.bin_positions).sum(1)
+        assert Box.between(edges[:2], edges[2:]) == pytest.approx(candidate.box, abs=1e-2)
+        assert all(0 <= value <= 1 for value in candidate.side_certainty)
 
 
 def test_the_window_prefers_the_nearer_of_two_alike():
-    view = view_of({0: 0.9, 90: 0.8}, {}, Box(0, 0, 56, 56))
-    assert (view.pick(0.0, 0.0).cell, view.pick(0.3, 0.0).cell) == (0, 90)
+    response_map = map_of({0: 0.9, 90: 0.8}, {}, Box(0, 0, 56, 56))
+    assert (response_map.pick(0.0, 0.0).cell, response_map.pick(0.3, 0.0).cell) == (0, 90)
 
 
 def test_the_scale_penalty_is_exp_of_the_change():
     # Twice the size: the score is multiplied by e^(-0.1 × (2 − 1)) = 0.905.
     twice = {90: distribution(b8=1.0)}
     for rival, winner in (0.80, 90), (0.82, 91):
-        view = view_of({90: 0.9, 91: rival}, twice, Box(0, 0, 56, 56))
-        assert view.pick(0.0, 0.1).cell == winner
+        response_map = map_of({90: 0.9, 91: rival}, twice, Box(0, 0, 56, 56))
+        assert response_map.pick(0.0, 0.1).cell == winner
 
 
 def test_size_is_interpolated_and_the_centre_is_not():
-    follower = PaperFollower.__new__(PaperFollower)
-    follower.size, follower.box = (640, 480), Box.around(50, 50, 20, 40)
-    follower.move_to(Box.around(70, 60, 40, 20), rate=0.25)
-    assert follower.box == Box.around(70, 60, 25, 35)
+    tracker = PaperTracker.__new__(PaperTracker)
+    tracker.image_size, tracker.box = (640, 480), Box.around(50, 50, 20, 40)
+    tracker.move_to(Box.around(70, 60, 40, 20), size_rate=0.25)
+    assert tracker.box == Box.around(70, 60, 25, 35)

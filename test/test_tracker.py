@@ -9,7 +9,7 @@ from scenes import COLOUR, GREY, encoded, scene, sprite, walk
 
 from uast_ros import Box, BoxError, Frame, InputError, LimitError, LostReason, State, Tracker
 from uast_ros.errors import TooOldError
-from uast_ros.tracking.sighting import Eye
+from uast_ros.tracking.searcher import Searcher
 
 EMPTY = scene()[0]
 BLACK = np.zeros_like(EMPTY)
@@ -149,8 +149,8 @@ def test_a_target_started_during_an_outage_has_its_own_time(tracker):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_promises_to_planners_hold_whatever_comes(seed, monkeypatch):
     """Also that a frame's work is bounded, and that it is never TRACKING straight after LOST."""
-    rng, looks, look = np.random.default_rng(seed), [], Eye.look
-    monkeypatch.setattr(Eye, "look", lambda *arguments: looks.append(1) or look(*arguments))
+    rng, searches, search = np.random.default_rng(seed), [], Searcher.search
+    monkeypatch.setattr(Searcher, "search", lambda *given: searches.append(1) or search(*given))
     threshold = float(rng.uniform(0.1, 0.9))
     tracker = Tracker(device="cpu", certainty_threshold=threshold, reacquire_timeout=0)
     noise = rng.integers(0, 256, EMPTY.shape, np.uint8)
@@ -163,9 +163,9 @@ def test_the_promises_to_planners_hold_whatever_comes(seed, monkeypatch):
         stamp += float(rng.choice([0, 0, -5, 100]))
         for _ in range(rng.integers(1, 12)):
             stamp += float(rng.choice([0, 1e-6, 0.033, 0.3]))
-            looks.clear()
+            searches.clear()
             (estimate,) = tracker.update(picture, stamp)
-            assert len(looks) <= 2
+            assert len(searches) <= 2
             assert 0 <= estimate.certainty <= 1
             confident = np.float32(estimate.certainty) >= threshold
             assert confident == (estimate.state is State.TRACKING)

@@ -29,7 +29,7 @@ class Response(NamedTuple):
 
 class Description(NamedTuple):
     template: Array
-    look: Array
+    embedding: Array
 
 
 class Engine(ABC):

@@ -10,26 +10,25 @@ from itertools import combinations
 from uast_ros.boxes import Box
 from uast_ros.calibration import Calibration
 from uast_ros.frame import Frame
+from uast_ros.tracking.config import TrackerConfig
 from uast_ros.tracking.estimate import Estimate, LostReason, State
-from uast_ros.tracking.follower import Finding, Follower
-from uast_ros.tracking.scene import Scene
-from uast_ros.tracking.sighting import Looking
+from uast_ros.tracking.frame_context import FrameContext
+from uast_ros.tracking.gate import Gate
+from uast_ros.tracking.searcher import Searching
+from uast_ros.tracking.single_target import Observation, SingleTargetTracker, TrackState
 
 CATCH_UP = 4  # Frames per update for a target that is behind, so that it stalls no other.
-SETTLE = 2  # Frames in a row over the threshold before it is TRACKING again: no flicker.
-MARGIN = 1e-3  # Keeps a certainty on its state's side of the threshold, in float32 too.
-MERGED, APART = 0.6, 0.1  # IoU of two targets' boxes.
 
 
 class Target:
-    def __init__(self, follower: Follower, estimate: Estimate) -> None:
-        self.follower, self.estimate = follower, estimate
-        self.finding: Finding | None = None
-        self.strangers: set[Target] = set()  # Targets known to be other things.
-        self._backlog: deque[Scene] = deque()
-        self._sure_frames = SETTLE
-        self._unseen = 0.0  # Seconds since it was last TRACKING,
-        self._lost_for = 0.0  # and since it was last anything but LOST.
+    def __init__(self, tracker: SingleTargetTracker, estimate: Estimate) -> None:
+        self.tracker, self.estimate = tracker, estimate
+        self.observation: Observation | None = None
+        self.distinct: set[Target] = set()  # Targets known to be other things.
+        self._backlog: deque[FrameContext] = deque()
+        self._gate = Gate()
+        self._unseen = 0.0  # Seconds since it was last TRACKING.
+        self._lost_for = 0.0  # Seconds since it was last anything but LOST.
         self._outage = 0.0  # Seconds of those for which no frame came.
         self._started_into: float | None = None  # How much of that outage was before its start.
         self._interval = 0.0
@@ -42,7 +41,7 @@ class Target:
     def behind(self) -> bool:
         return bool(self._backlog)
 
-    def start_in_stream(self, missed: list[Scene]) -> None:
+    def start_in_stream(self, missed: list[FrameContext]) -> None:
         """`missed` came after the box's frame. Without any, the box is right by definition."""
         self._backlog.extend(missed)
         state, certainty = (State.UNCERTAIN, 0.0) if missed else (State.TRACKING, 1.0)
@@ -51,74 +50,73 @@ class Target:
         )
 
     def start_elsewhere(self, newest: Frame | None) -> None:
-        self.follower.search_anywhere(newest)
-        self._sure_frames = 0
+        self.tracker.forget_position(newest)
+        self._gate = Gate(is_open=False)
         self._unseen = math.nan
         self.estimate = replace(
             self.estimate, box=self._visible_box(), lost_reason=LostReason.NOT_FOUND
         )
 
-    def follow(self, scene: Scene) -> Looking[None]:
-        self._backlog.append(scene)
-        self._interval, self.finding = max(scene.interval, self._outage), None
+    def track(self, context: FrameContext) -> Searching[None]:
+        self._backlog.append(context)
+        self._interval, self.observation = max(context.interval, self._outage), None
         self._outage, self._started_into = 0.0, None
         for _ in range(min(len(self._backlog), CATCH_UP)):
-            scene = self._backlog.popleft()
-            if self.follower.size != (scene.frame.width, scene.frame.height):
-                self.follower.resize(scene.frame.width, scene.frame.height)
-            if scene.jumped:
-                self.follower.lose()
+            context = self._backlog.popleft()
+            if self.tracker.image_size != (context.frame.width, context.frame.height):
+                self.tracker.resize(context.frame.width, context.frame.height)
+            if context.jumped:
+                self.tracker.mark_lost()
             if not self.expired:
-                self.finding = yield from self.follower.step(scene)
+                self.observation = yield from self.tracker.track(context)
 
-    def judge(self, calibration: Calibration, threshold: float, timeout: float) -> None:
-        """Turn what the follower found into an estimate that keeps the promises to planners."""
-        finding = None if self.behind else self.finding
-        certainty = 0.0
-        if finding:
-            certainty = calibration(finding.signals) if finding.signals else finding.sighting.score
-        self._sure_frames = self._sure_frames + 1 if certainty >= threshold else 0
-        if self.behind:
-            self._sure_frames = SETTLE
+    def update_estimate(self, calibration: Calibration, threshold: float, timeout: float) -> None:
+        """Turn the observation into an estimate that keeps the promises to planners."""
+        observation = None if self.behind else self.observation
+        probability = 0.0
+        if observation:
+            candidate, signals, _ = observation
+            probability = calibration(signals) if signals else candidate.score
+        certainty = self._gate.update(probability, threshold)
+        if self.behind:  # Once it has caught up, it need not wait any longer.
+            self._gate = Gate()
+        lost = self.tracker.state is TrackState.LOST
         self._unseen += self._interval
-        self._lost_for = self._lost_for + self._interval if self.follower.missing else 0.0
+        self._lost_for = self._lost_for + self._interval if lost else 0.0
 
         state, reason = State.UNCERTAIN, LostReason.NONE
         if self.expired or 0 < timeout <= self._lost_for:
             state, reason, certainty = State.LOST, LostReason.EXPIRED, 0.0
-        elif self.follower.missing:
+        elif lost:
             state, reason, certainty = State.LOST, LostReason.NOT_FOUND, 0.0
-        elif finding and self._sure_frames >= SETTLE:
+        elif observation and self._gate.is_open:
             state, self._unseen = State.TRACKING, 0.0
-            certainty = max(certainty, threshold + MARGIN)
-        else:
-            certainty = min(certainty, threshold - MARGIN)
 
         name = self.estimate.id, self.estimate.class_id, self.estimate.generation
         known = *name, self._visible_box(), state, reason, certainty, self._unseen
-        if finding is None or state is State.LOST:
+        if observation is None or state is State.LOST:
             self.estimate = Estimate(*known)
             return
-        sighting, velocity = finding.sighting, self.follower.velocity
+        candidate, velocity = observation.candidate, self.tracker.velocity
         self.estimate = Estimate(
             *known,
-            score=sighting.score,
-            box_certainty=sighting.box_certainty,
-            side_certainty=sighting.side_certainty,
-            side_stddev=tuple(calibration.stddev_scale * s for s in sighting.side_stddev),
+            score=candidate.score,
+            box_certainty=candidate.box_certainty,
+            side_certainty=candidate.side_certainty,
+            side_stddev=tuple(calibration.stddev_scale * s for s in candidate.side_stddev),
             velocity=(velocity.real, velocity.imag),
-            distributions=sighting.distributions,
-            bin_positions=sighting.bin_positions,
-            signals=finding.signals,
+            distributions=candidate.distributions,
+            bin_positions=candidate.bin_positions,
+            signals=observation.signals,
         )
 
     def suspend(self, reason: LostReason, elapsed: float, timeout: float) -> None:
         if self._started_into is None:
             self._started_into = 0.0 if self._interval else elapsed
         elapsed = max(elapsed - self._started_into, 0.0)
-        self.follower.lose()
+        self.tracker.mark_lost()
         self._backlog.clear()
-        self._sure_frames, self._outage = 0, elapsed
+        self._gate, self._outage = Gate(is_open=False), elapsed
         if self.expired or 0 < timeout <= self._lost_for + elapsed:
             reason = LostReason.EXPIRED
         old = self.estimate
@@ -129,28 +127,29 @@ class Target:
         )
 
     def _visible_box(self) -> Box:
-        return self.follower.box.clipped(*self.follower.size)
+        return self.tracker.box.clipped(*self.tracker.image_size)
 
 
-def keep_apart(targets: list[Target]) -> None:
+def keep_apart(targets: list[Target], config: TrackerConfig) -> None:
     """Targets once seen apart are different things, and may not end up on the same one.
 
-    If they do, the less alike is lost. And a lost target is never found on another's box.
+    If they do, the one less similar to itself is lost. A lost target is never found on another.
     """
-    seen = [target for target in targets if target.finding and not target.behind]
-    boxes = {target: target.follower.box for target in seen}
+    seen = [target for target in targets if target.observation and not target.behind]
+    boxes = {target: target.tracker.box for target in seen}
     for a, b in combinations(seen, 2):
-        if b not in a.strangers:
-            if boxes[a].overlap(boxes[b]) < APART:
-                a.strangers.add(b)
-                b.strangers.add(a)
-        elif a.finding and b.finding and boxes[a].overlap(boxes[b]) > MERGED:
-            weaker = a if a.finding.likeness < b.finding.likeness else b
-            weaker.finding = None
-            weaker.follower.lose()
+        overlap = boxes[a].overlap(boxes[b])
+        if b not in a.distinct:
+            if overlap < config.separate_overlap:
+                a.distinct.add(b)
+                b.distinct.add(a)
+        elif a.observation and b.observation and overlap > config.merged_overlap:
+            weaker = a if a.observation.similarity < b.observation.similarity else b
+            weaker.observation = None
+            weaker.tracker.mark_lost()
     for target in targets:
-        target.strangers.intersection_update(targets)
-        others = () if target.finding else target.strangers
-        target.follower.taken = [
-            boxes[other] for other in others if other in boxes and other.finding
+        target.distinct.intersection_update(targets)
+        others = () if target.observation else target.distinct
+        target.tracker.other_targets = [
+            boxes[other] for other in others if other in boxes and other.observation
         ]

@@ -11,14 +11,15 @@ from uast_ros.bundle import Bundle
 from uast_ros.engines.select import open_engine
 from uast_ros.errors import InputError, LimitError
 from uast_ros.frame import Frame
+from uast_ros.tracking.config import TrackerConfig
 from uast_ros.tracking.estimate import Estimate, LostReason
-from uast_ros.tracking.follower import Follower, PaperFollower
-from uast_ros.tracking.pursuit import Pursuit
-from uast_ros.tracking.sighting import Eye
+from uast_ros.tracking.long_term import LongTermTracker
+from uast_ros.tracking.searcher import Searcher
+from uast_ros.tracking.single_target import PaperTracker, SingleTargetTracker
 from uast_ros.tracking.target import Target, keep_apart
 from uast_ros.tracking.timeline import Timeline
 
-LOOPS: dict[str, type[Follower]] = {"full": Pursuit, "paper": PaperFollower}
+LOOPS: dict[str, type[SingleTargetTracker]] = {"full": LongTermTracker, "paper": PaperTracker}
 RANGES: dict[str, tuple[float, float]] = {
     "threads": (1, 64),
     "certainty_threshold": (0.01, 0.99),
@@ -64,19 +65,22 @@ class Tracker:
         engine, self.device_warning = open_engine(bundle, device, precision, threads)
         self.engine_name = engine.name
         self.calibration = bundle.calibration
-        self._eye, self._loop = Eye(engine, bundle.architecture), LOOPS[loop]
+        self.config = TrackerConfig()  # A change applies to the targets that are started after it.
+        self._searcher, self._loop = Searcher(engine, bundle.architecture), LOOPS[loop]
         self._timeline = Timeline(history_seconds, int(history_megabytes * 1e6))
         self._targets: dict[str, Target] = {}
         self._generations: dict[str, int] = {}
 
     def update(self, frame: Array | Frame, stamp: float | None = None) -> list[Estimate]:
         """Take the next frame. Gives one estimate for each target, in the order added."""
-        scene = self._timeline.advance(_as_frame(frame, stamp))
+        context = self._timeline.advance(_as_frame(frame, stamp))
         targets = list(self._targets.values())
-        self._eye.run([target.follow(scene) for target in targets])
-        keep_apart(targets)
+        self._searcher.run([target.track(context) for target in targets])
+        keep_apart(targets, self.config)
         for target in targets:
-            target.judge(self.calibration, self.certainty_threshold, self.reacquire_timeout)
+            target.update_estimate(
+                self.calibration, self.certainty_threshold, self.reacquire_timeout
+            )
         return self.estimates
 
     def add(
@@ -134,7 +138,7 @@ class Tracker:
 
     @property
     def newest_frame(self) -> Frame | None:
-        return scene.frame if (scene := self._timeline.newest) else None
+        return context.frame if (context := self._timeline.newest) else None
 
     def frame_at(self, stamp: float) -> Frame:
         """The frame in the history nearest to this stamp, or a TooOldError."""
@@ -161,13 +165,13 @@ class Tracker:
         return name, visible_box(box, frame.width, frame.height)
 
     def _start(self, frame: Frame, box: Box, name: str, class_id: str) -> Target:
-        follower = self._loop(self._eye, frame, box)
+        tracker = self._loop(self._searcher, self.config, frame, box)
         generation = self.generation(name) + 1
         self._generations.pop(name, None)
         self._generations[name] = generation
         if len(self._generations) > REMEMBERED_IDS:
             del self._generations[next(iter(self._generations))]
-        self._targets[name] = Target(follower, Estimate(name, class_id, generation, box))
+        self._targets[name] = Target(tracker, Estimate(name, class_id, generation, box))
         return self._targets[name]
 
 

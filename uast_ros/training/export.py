@@ -16,7 +16,7 @@ from torch import Tensor
 
 from uast_ros.boxes import Array
 from uast_ros.bundle import Bundle
-from uast_ros.engines.base import Description, Response, blank_cells
+from uast_ros.engines.base import Response, blank_cells
 from uast_ros.engines.openvino_import import openvino
 from uast_ros.files import replacing
 from uast_ros.model.network import Describe, Network, Search
@@ -52,7 +52,7 @@ def write_onnx(bundle: Bundle, describe: Path, search: Path) -> None:
     description, query = _blank_inputs(network)
     query["crop"] = query["crop"].float()  # TensorRT has few layers that take bytes.
     for path, module, inputs, outputs in (
-        (describe, Describe(network), description, Description._fields),
+        (describe, Describe(network), description, ("template", "look")),
         (search, Search(network), query, Response._fields),
     ):
         with replacing(path) as draft, warnings.catch_warnings():

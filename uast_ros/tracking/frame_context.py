@@ -1,4 +1,4 @@
-"""One step in time: the frame, how long after the last it came, and how the camera moved."""
+"""A frame in its stream: how long after the last one it came, and how the camera moved."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def thumbnail(frame: Frame) -> Array:
 
 
 @dataclass
-class Scene:
+class FrameContext:
     frame: Frame
     interval: float  # Seconds since the last frame.
     jumped: bool  # Time went backwards, or far ahead.

@@ -1,0 +1,78 @@
+"""Running the network on windows of a frame, for all targets together."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, TypeVar
+
+import cv2
+import numpy as np
+
+from uast_ros.architecture import Architecture
+from uast_ros.boxes import Array, Box, template_window
+from uast_ros.engines.base import Description, Engine, Query, Response, blank_query
+from uast_ros.frame import Frame
+from uast_ros.tracking.response_map import Grid, ResponseMap
+
+T = TypeVar("T")
+# Code that needs the network is a generator. It yields each query and is sent the response, so
+# that `Searcher.run` can put the queries of all targets into one batch.
+Searching = Generator[Query, Response, T]
+
+# The backbone's features fade in the dark, so a crop with a lower mean is brightened towards this.
+MIN_BRIGHTNESS = 60.0
+MAX_GAIN = 5.0
+
+
+class Searcher:
+    """Cuts the crops that the network needs, and passes them to the engine."""
+
+    def __init__(self, engine: Engine, architecture: Architecture) -> None:
+        self.engine, self.architecture = engine, architecture
+        self._grid = Grid(architecture)
+        blank = blank_query(engine, architecture)
+        engine.search([blank])  # The first run is slow, and must not be a real frame's.
+        self._blank_templates = blank.templates
+
+    def window(self, box: Box) -> Box:
+        """The region that a search around a box covers, on whole pixels: those crop faster."""
+        return Box(*map(round, template_window(box).grown(self._grid.window_scale)))
+
+    def search(self, frame: Frame, around: Box, templates: Array) -> Searching[ResponseMap]:
+        window = self.window(around)
+        crop = _brightened(frame.crop(window, self.architecture.search_size))
+        return ResponseMap(self.engine, self._grid, around, window, (yield Query(crop, templates)))
+
+    def describe(self, frame: Frame, box: Box) -> Description:
+        """The template and the embedding of a box, when there is no template to search with yet."""
+        [response_map] = self.run([self.search(frame, box, self._blank_templates)])
+        return response_map.describe(box)
+
+    def repeated(self, template: Array) -> Array:
+        """The templates for a search by this one alone."""
+        return np.tile(template, (len(self._blank_templates), 1))
+
+    def run(self, tasks: Sequence[Searching[T]]) -> list[T]:
+        """Run the generators to their ends, and give their results.
+
+        Each has asked before any is answered, so that the engine can run their queries together.
+        """
+        results: dict[int, T] = {}
+        waiting: deque[tuple[int, Callable[[], Any]]]
+        waiting = deque((index, lambda: None) for index in range(len(tasks)))
+        while waiting:
+            index, response = waiting.popleft()
+            try:
+                waiting.append((index, self.engine.start(tasks[index].send(response()))))
+            except StopIteration as finished:
+                results[index] = finished.value
+        return [results[index] for index in range(len(tasks))]
+
+
+def _brightened(crop: Array) -> Array:
+    quarter = len(crop) // 4
+    brightness = sum(cv2.mean(crop[quarter:-quarter:8, quarter:-quarter])) / 3
+    if brightness >= MIN_BRIGHTNESS:
+        return crop
+    return cv2.convertScaleAbs(crop, alpha=min(MIN_BRIGHTNESS / (brightness + 1e-3), MAX_GAIN))
