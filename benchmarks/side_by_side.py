@@ -14,11 +14,11 @@ from uast_ros import Tracker
 from uast_ros.evaluation import report
 from uast_ros.evaluation.metrics import summary
 from uast_ros.evaluation.plots import plot
-from uast_ros.evaluation.runner import Contestant, run_trial
+from uast_ros.evaluation.runner import TrackerLike, run_trial
 from uast_ros.evaluation.scenarios import SCENARIOS, STANDARD, trials
 from uast_ros.media.footage import find_sequences
 
-TRACKERS: dict[str, Callable[[Path], Contestant]] = {
+TRACKERS: dict[str, Callable[[Path], TrackerLike]] = {
     "uast": lambda _: Tracker(device="cpu"),
     "uast-fast": lambda _: Tracker("fast", "cpu"),
     "uast-fast-float32": lambda _: Tracker("fast", "cpu", precision="float32"),
@@ -37,9 +37,9 @@ def main() -> None:
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     cv2.setNumThreads(1)
-    contestants = [TRACKERS[name](options.peer_models) for name in options.trackers]
+    trackers = [TRACKERS[name](options.peer_models) for name in options.trackers]
     planned = trials(find_sequences(options.footage), options.scenarios)
-    results = [run_trial(trial, contestants) for trial in tqdm(planned, disable=None)]
+    results = [run_trial(trial, trackers) for trial in tqdm(planned, disable=None)]
     runs = dict(zip(options.trackers, zip(*results, strict=True), strict=True))
     print(report.table({name: summary(own) for name, own in runs.items()}))
     if options.plot:

@@ -13,9 +13,9 @@ import cv2
 import numpy as np
 
 from uast_ros import Tracker
-from uast_ros.evaluation.fitting import folds
 from uast_ros.evaluation.runner import run_trial
 from uast_ros.evaluation.scenarios import trials
+from uast_ros.evaluation.splits import folds
 from uast_ros.media.footage import find_sequences
 from uast_ros.tracking.config import TrackerConfig
 

@@ -5,9 +5,7 @@ from __future__ import annotations
 import argparse
 import logging
 import sys
-from collections.abc import Mapping
 from contextlib import redirect_stdout
-from functools import partial
 from pathlib import Path
 
 from tqdm import tqdm
@@ -15,19 +13,22 @@ from tqdm import tqdm
 from uast_ros.bundle import Bundle
 from uast_ros.calibration import Calibration
 from uast_ros.cli import options as common
+from uast_ros.cli.status import Status
 from uast_ros.errors import InputError
-from uast_ros.evaluation import fitting, report, vot
+from uast_ros.evaluation import fitting, report, splits, vot
 from uast_ros.evaluation.benchmarks import BENCHMARKS
 from uast_ros.evaluation.metrics import Run
 from uast_ros.evaluation.runner import run_trial
-from uast_ros.evaluation.scenarios import LENGTH, SCENARIOS, STANDARD, trials
+from uast_ros.evaluation.scenarios import LENGTH, SCENARIOS, STANDARD, SYNTHETIC, Trial, trials
 from uast_ros.evaluation.submission import write_submission
+from uast_ros.evaluation.synthetic.sprites import MIN_SIZE
 from uast_ros.media.footage import Sequence, find_sequences
 from uast_ros.tracking.tracker import Tracker
 
 log = logging.getLogger(__name__)
 
 VOT = "vot2019"
+MAX_RUNS = 50  # Each has a tracker of its own in memory.
 
 
 def register(commands: common.Commands) -> None:
@@ -41,9 +42,30 @@ def register(commands: common.Commands) -> None:
         metavar="N",
         help="how many frames a lost one counts as in the fit (default: %(default)s)",
     )
-    for parser in (evaluating, calibrating):
+    calibrating.add_argument(
+        "--force",
+        action="store_true",
+        help="write the fit even if it is worse than the model's own",
+    )
+    for parser, scenarios, half in (
+        (evaluating, STANDARD, splits.HELD_OUT),
+        (calibrating, STANDARD + SYNTHETIC, splits.TUNING),
+    ):
         parser.add_argument("footage", type=Path, help="a folder of labelled sequences")
-        parser.add_argument("--scenarios", nargs="+", default=STANDARD, choices=SCENARIOS)
+        parser.add_argument("--scenarios", nargs="+", default=scenarios, choices=SCENARIOS)
+        parser.add_argument(
+            "--half",
+            default=half,
+            choices=[*splits.HALVES, "both"],
+            help="of the synthetic scenes; nothing is fitted to held-out (default: %(default)s)",
+        )
+        parser.add_argument(
+            "--runs",
+            type=int,
+            default=1,
+            metavar="N",
+            help="give the mean of N runs, all but one from a later frame and a jittered box",
+        )
         parser.add_argument("--json", type=Path, metavar="FILE", help="each run's figures too")
         parser.add_argument("--plot", type=Path, metavar="FILE", help="the curves, as .png or .svg")
         common.add_overwrite_option(parser)
@@ -61,16 +83,18 @@ def evaluate(options: argparse.Namespace) -> None:
     """Measure accuracy, and how well certainty gates, on labelled footage."""
     if options.submission and options.benchmark != "got10k":
         raise InputError("--submission goes with --benchmark got10k")
-    if options.benchmark and options.scenarios is not STANDARD:
-        raise InputError("a benchmark has its own protocol, so --scenarios does not go with it")
+    if options.benchmark and (options.scenarios is not STANDARD or options.runs != 1):
+        raise InputError(
+            "a benchmark has its own protocol: --scenarios and --runs do not go with it"
+        )
     _check_outputs(options)
     if options.benchmark == VOT:
         _vot(options)
     elif options.benchmark:
         _one_pass(options)
     else:
-        sequences, tracker = find_sequences(options.footage), common.tracker_from(options)
-        _report(_runs(sequences, tracker, options.scenarios), tracker, options)
+        sequences, trackers = find_sequences(options.footage), _trackers(options)
+        _report(_runs(_trials(sequences, options), trackers), trackers[0], options)
 
 
 def trax(options: argparse.Namespace) -> None:
@@ -78,7 +102,7 @@ def trax(options: argparse.Namespace) -> None:
     vot.serve(_persistent(options))
 
 
-def calibrate(options: argparse.Namespace) -> None:
+def calibrate(options: argparse.Namespace) -> Status:
     """Fit a model's certainty to labelled footage, and report it cross-validated."""
     if options.loop != "full":
         raise InputError("only the full loop has a calibration")
@@ -86,21 +110,35 @@ def calibrate(options: argparse.Namespace) -> None:
         raise InputError(f"--lost-weight must be from 1 to 100, not {options.lost_weight}")
     common.check_output(options.output, options.overwrite)
     _check_outputs(options)
-    sequences, tracker = find_sequences(options.footage), common.tracker_from(options)
+    sequences, trackers = find_sequences(options.footage), _trackers(options)
     if len(sequences) < 2:
         raise InputError("cross-validation needs at least two sequences")
+    before, weight = _runs(_trials(sequences, options), trackers), options.lost_weight
     # The model's own calibration may have seen this footage, so it must not shape the fit.
-    tracker.calibration = Calibration()
-    fit = partial(fitting.fit, used=tracker.calibration, lost_weight=options.lost_weight)
-    runs = _runs(sequences, tracker, options.scenarios)
-    fold = fitting.folds(sequence.name for sequence in sequences)
-    held_out = {
-        k: fit([run for run in runs if fold[run.sequence] != k]) for k in set(fold.values())
-    }
-    Bundle.load(options.model).with_calibration(fit(runs)).save(options.output)
-    log.info("wrote %s; tracking each sequence with a fit that has not seen it", options.output)
-    calibrations = {name: held_out[k] for name, k in fold.items()}
-    _report(_runs(sequences, tracker, options.scenarios, calibrations), tracker, options)
+    unfitted = Calibration()
+    runs = [fitting.recalibrated(run, trackers[0].calibration, unfitted) for run in before]
+    fold = splits.folds(sequence.name for sequence in sequences)
+    after = fitting.cross_validated(runs, unfitted, fold, weight)
+    print(
+        "Before, with the model's own calibration:",
+        report.table(report.summaries(before)),
+        sep="\n",
+    )
+    print("\nAfter, with fits that have not seen the sequence:")
+    _report(after, trackers[0], options)
+    old, new = fitting.brier_score(before, weight), fitting.brier_score(after, weight)
+    print(f"\nWeighted Brier score (lower is better): {old:.4f} before, {new:.4f} after")
+    if new > old and not options.force:
+        log.error(
+            "%s was not written, as the new fit is worse than the model's own. "
+            "Add more footage, or --force.",
+            options.output,
+        )
+        return Status.REGRESSION
+    fitted = fitting.fit(runs, unfitted, weight)
+    Bundle.load(options.model).with_calibration(fitted).save(options.output)
+    log.info("wrote %s", options.output)
+    return Status.OK
 
 
 def _one_pass(options: argparse.Namespace) -> None:
@@ -115,7 +153,8 @@ def _one_pass(options: argparse.Namespace) -> None:
             "ask for --submission FILE.zip alone"
         )
     tracker = _persistent(options)
-    runs = _runs([Sequence(c.name, c.frames, c.labels) for c in clips], tracker, ["plain"])
+    sequences = [Sequence(clip.name, clip.frames, clip.labels) for clip in clips]
+    runs = _runs(trials(sequences, ["plain"]), [tracker])
     results = list(zip(clips, runs, strict=True))
     if options.submission:
         write_submission(results, options.submission)
@@ -158,21 +197,36 @@ def _check_outputs(options: argparse.Namespace) -> None:
             raise InputError(f"{options.plot}: a plot's name ends in .png, .svg or .pdf")
 
 
-def _runs(
-    sequences: list[Sequence],
-    tracker: Tracker,
-    scenarios: list[str],
-    calibrations: Mapping[str, Calibration] | None = None,
-) -> list[Run]:
-    planned = trials(sequences, list(dict.fromkeys(scenarios)))
+def _trackers(options: argparse.Namespace) -> list[Tracker]:
+    """One for each run, so that a frame is decoded or rendered only once."""
+    if not 1 <= options.runs <= MAX_RUNS:
+        raise InputError(f"--runs must be from 1 to {MAX_RUNS}, not {options.runs}")
+    return [common.tracker_from(options) for _ in range(options.runs)]
+
+
+def _trials(sequences: list[Sequence], options: argparse.Namespace) -> list[Trial]:
+    scenarios = dict.fromkeys(options.scenarios)
+    planned = trials(
+        sequences, scenarios, splits.HALVES if options.half == "both" else [options.half]
+    )
+    possible = {trial.scenario for trial in planned}
+    reasons = [
+        f"{scenario} needs four videos, and a target of at least {MIN_SIZE} pixels in each half"
+        if scenario in SYNTHETIC
+        else f"{scenario} needs two sequences, one of at least {LENGTH} frames"
+        for scenario in scenarios
+        if scenario not in possible
+    ]
     if not planned:
-        raise InputError(f"these scenarios need two sequences, one of at least {LENGTH} frames")
-    runs = []
-    for trial in tqdm(planned, unit=" runs", disable=None):
-        if calibrations:
-            tracker.calibration = calibrations[trial.sequence]
-        runs += run_trial(trial, [tracker])
-    return runs
+        raise InputError("; ".join(reasons))
+    for reason in reasons:
+        log.warning("left out: %s", reason)
+    return planned
+
+
+def _runs(planned: list[Trial], trackers: list[Tracker]) -> list[Run]:
+    progress = tqdm(planned, unit=" trials", disable=None)
+    return [run for trial in progress for run in run_trial(trial, trackers, range(len(trackers)))]
 
 
 def _report(

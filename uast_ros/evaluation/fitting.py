@@ -1,17 +1,18 @@
-"""Fitting a calibration to labelled runs, and dividing footage to cross-validate it."""
+"""Fitting a calibration to labelled runs, and cross-validating it."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from uast_ros.calibration import Calibration, Signals
 from uast_ros.errors import InputError
-from uast_ros.evaluation.metrics import Run, pooled
+from uast_ros.evaluation.metrics import GATE, Run, pooled
+from uast_ros.evaluation.splits import HELD_OUT
+from uast_ros.tracking.gate import Gate
 
-FOLDS = 6
 RIDGE = 200.0  # On standardised signals. It is large, as frames are far from independent.
 # A lost frame counts as this many. A planner pays more for it than for a loose box, and a plain fit
 # spends its weights on the loose boxes, which are more common.
@@ -20,26 +21,61 @@ MIN_FRAMES = 50  # Of each kind, good and not.
 WITHIN_ONE_STDDEV = 0.683
 
 
-def folds(names: Iterable[str]) -> dict[str, int]:
-    """A fold for each sequence. Names that differ only in a last -N or _N are one video."""
-    video = {name: re.sub(r"[-_]\d+$", "", name) for name in names}
-    videos = sorted(set(video.values()))
-    if len(videos) < 2:  # Such as clip_1, clip_2 and so on.
-        return {name: index % FOLDS for index, name in enumerate(sorted(video))}
-    return {name: videos.index(video[name]) % FOLDS for name in video}
+def recalibrated(run: Run, used: Calibration, calibration: Calibration) -> Run:
+    """The run as it would have been with another calibration than the one that it `used`.
+
+    Where the tracker looks does not depend on the calibration, so nothing is tracked again.
+    """
+    gate = Gate()
+    certainty = [gate.update(calibration(s) if s else 0.0, GATE) for s in run.signals]
+    side_stddev = run.side_stddev * calibration.stddev_scale / used.stddev_scale
+    return replace(run, certainty=np.array(certainty), side_stddev=side_stddev)
+
+
+def cross_validated(
+    runs: Sequence[Run],
+    used: Calibration,
+    fold: Mapping[str, int],
+    lost_weight: float = LOST_WEIGHT,
+) -> list[Run]:
+    """Each run as it would have been with a fit that has seen nothing of its sequence's fold."""
+    fits = {
+        own: fit([run for run in runs if fold[run.sequence] != own], used, lost_weight)
+        for own in {fold[run.sequence] for run in runs}
+    }
+    return [recalibrated(run, used, fits[fold[run.sequence]]) for run in runs]
+
+
+def brier_score(runs: Sequence[Run], lost_weight: float = LOST_WEIGHT) -> float:
+    """The mean squared error of certainty, on the frames and with the weights that a fit uses."""
+    runs = _for_tuning(runs)
+    errors = (pooled(runs, "certainty") - pooled(runs, "good")) ** 2
+    return float(np.average(errors, weights=np.where(pooled(runs, "lost"), lost_weight, 1.0)))
+
+
+def _for_tuning(runs: Sequence[Run]) -> list[Run]:
+    if not (allowed := [run for run in runs if run.half != HELD_OUT]):
+        raise InputError("there is nothing to fit to: add footage, or the scenario plain")
+    return allowed
 
 
 def fit(runs: Sequence[Run], used: Calibration, lost_weight: float = LOST_WEIGHT) -> Calibration:
-    """Logistic regression by Newton's method. `used` is the calibration that the runs had."""
+    """Logistic regression by Newton's method. `used` is the calibration that the runs had.
+
+    Runs of the held-out scenes are passed over.
+    """
+    runs = _for_tuning(runs)
+    repeats = len({run.perturbation for run in runs})  # Tracking a frame again adds no evidence.
     signals = np.array([s for run in runs for s in run.signals if s])
     seen = np.array([s is not None for run in runs for s in run.signals])
     truth, lost = pooled(runs, "good")[seen], pooled(runs, "lost")[seen]
-    if min(truth.sum(), (~truth).sum()) < MIN_FRAMES:
+    on, off = truth.sum() // repeats, (~truth).sum() // repeats
+    if min(on, off) < MIN_FRAMES:
         raise InputError(
             f"a fit needs {MIN_FRAMES} frames on the target and {MIN_FRAMES} off it, and has "
-            f"{truth.sum()} and {(~truth).sum()}: add more footage, with hard moments in it"
+            f"{on} and {off}: add more footage, with hard moments in it"
         )
-    counts = np.where(lost, lost_weight, 1.0)
+    counts = np.where(lost, lost_weight, 1.0) / repeats
     centre, scale = signals.mean(0), signals.std(0) + 1e-3
     inputs = np.column_stack([(signals - centre) / scale, np.ones(len(signals))])
     ridge = np.diag([*[RIDGE] * len(centre), 1e-6])

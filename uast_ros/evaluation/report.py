@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 
-from uast_ros.evaluation.metrics import Run, summary
+from uast_ros.evaluation.metrics import Run, mean, mean_summary, summary
 from uast_ros.evaluation.scenarios import STANDARD
 
 WORST = 5
+RUN_FIELDS = "sequence", "scenario", "half", "number", "perturbation"
 
 Columns = Mapping[str, Mapping[str, float]]
 
@@ -37,24 +39,47 @@ def headline(runs: Sequence[Run]) -> list[Run]:
 
 
 def summaries(runs: Sequence[Run]) -> dict[str, dict[str, float]]:
-    """The headline figures, then each scenario's."""
-    scenarios = dict.fromkeys(run.scenario for run in runs)
-    each = {name: summary([run for run in runs if run.scenario == name]) for name in scenarios}
-    return {"overall": summary(headline(runs))} | (each if len(each) > 1 else {})
+    """The headline figures, then each scenario's. The halves of a scenario are kept apart."""
+    both = len({run.half for run in runs} - {None}) > 1
+    groups = _grouped(
+        runs, lambda run: f"{run.scenario}/{run.half}" if both and run.half else run.scenario
+    )
+    each = {name: mean_summary(own) for name, own in groups.items()} if len(groups) > 1 else {}
+    return {"overall": mean_summary(headline(runs))} | each
 
 
 def as_text(runs: Sequence[Run]) -> str:
     lines = [table(summaries(runs))]
+    if (count := len({run.perturbation for run in runs})) > 1:
+        lines.append(f"Each figure is the mean of {count} runs.")
     plain = [run for run in runs if run.scenario == "plain" and run.visible.any()]
-    if len(plain) > 1:
+    success = [
+        (mean([run.success() for run in own]), name)
+        for name, own in _grouped(plain, lambda run: run.sequence).items()
+    ]
+    if len(success) > 1:
         lines.append("\nLowest success:")
-        worst = sorted(plain, key=Run.success)[:WORST]
-        lines += [f"  {run.success():.3f}  {run.sequence}" for run in worst]
-    wrong = [(int(run.wrong_spells().sum()), run.sequence, run.scenario) for run in runs]
-    if worst_wrong := sorted((row for row in wrong if row[0]), reverse=True)[:WORST]:
+        lines += [f"  {value:.3f}  {name}" for value, name in sorted(success)[:WORST]]
+    wrong = [
+        (mean([run.confident_off_target.sum() for run in own]), name)
+        for name, own in _grouped(runs, _trial_name).items()
+    ]
+    if worst := sorted((row for row in wrong if row[0]), reverse=True)[:WORST]:
         lines.append("\nMost frames TRACKING the wrong thing:")
-        lines += [f"  {frames:5}  {name} ({scenario})" for frames, name, scenario in worst_wrong]
+        lines += [f"  {math.ceil(frames):5}  {name}" for frames, name in worst]
     return "\n".join(lines)
+
+
+def _trial_name(run: Run) -> str:
+    scene = f" {run.number}, {run.half}" if run.half else ""
+    return f"{run.sequence} ({run.scenario}{scene})"
+
+
+def _grouped(runs: Sequence[Run], key: Callable[[Run], str]) -> dict[str, list[Run]]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[key(run)].append(run)
+    return groups
 
 
 def as_json(runs: Sequence[Run], about: Mapping[str, str], official: Columns | None = None) -> str:
@@ -68,7 +93,7 @@ def as_json(runs: Sequence[Run], about: Mapping[str, str], official: Columns | N
         **about,
         "figures": {name: known(figures) for name, figures in columns.items()},
         "runs": [
-            {"sequence": run.sequence, "scenario": run.scenario, **known(summary([run]))}
+            {name: getattr(run, name) for name in RUN_FIELDS} | known(summary([run]))
             for run in runs
         ],
     }

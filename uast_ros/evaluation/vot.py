@@ -13,7 +13,7 @@ import numpy as np
 
 from uast_ros.boxes import Box
 from uast_ros.errors import InputError
-from uast_ros.evaluation.runner import Contestant
+from uast_ros.evaluation.runner import TrackerLike
 from uast_ros.media.images import read_image
 from uast_ros.media.video import DEFAULT_FPS
 
@@ -29,7 +29,7 @@ def upright(corners: Sequence[tuple[float, float]]) -> Box:
     return bounds.grown(math.sqrt(cv2.contourArea(points) / bounds.area)) if bounds.area else bounds
 
 
-def serve(tracker: Contestant) -> None:
+def serve(tracker: TrackerLike) -> None:
     """Answers a TraX client, on standard input and output, until it says to quit."""
     import trax
 

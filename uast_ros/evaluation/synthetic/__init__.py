@@ -1,0 +1,1 @@
+"""Seeded scenes, rendered from labelled footage, in which the target is easily mistaken."""
