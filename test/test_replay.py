@@ -14,8 +14,8 @@ from rosbags.highlevel import AnyReader
 from scenes import walk
 
 from uast_ros.media.bags.records import TYPES, nanoseconds, to_time
-from uast_ros.media.messages import Messages, from_bbox
 from uast_ros.media.video import Video
+from uast_ros.pipeline.messages import Messages, from_bbox
 
 WALK = walk(16, (90, 100), size=(320, 200))
 BOX, FRAMES = str(WALK[0][1]), camera(WALK)

@@ -8,9 +8,11 @@ import pytest
 import yaml
 from ament_index_python import get_package_share_directory
 from uast_ros.msg import Certainty
+from uast_ros.srv import InitTarget
 
 from uast_ros import LostReason, State
-from uast_ros.parameters import Parameters
+from uast_ros.pipeline.parameters import Parameters
+from uast_ros.pipeline.targets import Code
 from uast_ros.tracking.estimate import RangeSource
 
 # The foreign types' hashes are upstream's, which proves ./dev's declarations wire-compatible.
@@ -44,6 +46,10 @@ def test_type_hash(name, pinned):
 )
 def test_python_and_the_message_number_things_alike(kind, prefix):
     assert all(getattr(Certainty, prefix + member.name) == member for member in kind)
+
+
+def test_the_pipeline_and_the_service_number_results_alike():
+    assert all(getattr(InitTarget.Response, code.name) == code for code in Code)
 
 
 def test_the_parameter_file_holds_every_default():

@@ -11,6 +11,7 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import DescribeParameters
 from rig import EXECUTABLES, PATIENCE, WALK, assert_on
+from sensor_msgs.msg import Image
 from uast_ros.msg import Certainty
 from uast_ros.srv import InitTarget
 
@@ -122,6 +123,7 @@ def test_two_cameras_in_two_namespaces_and_their_diagnostics(rigs):
 FAULTY_ENGINE = """
 import sys
 from uast_ros.engines.cpu import CpuEngine
+from uast_ros.pipeline.pipeline import Pipeline
 from uast_ros.ros.main import main
 
 def start(self, query, sound=CpuEngine.start):
@@ -130,12 +132,14 @@ def start(self, query, sound=CpuEngine.start):
     return sound(self, query)
 
 CpuEngine.start = start
+Pipeline.on_depth = lambda self, image: 1 / 0
 sys.argv[1:] = "--ros-args", "-p", "device:=cpu", "-r", sys.argv[1].replace("namespace", "__ns")
+sys.argv += "-p", "frame_timeout:=30"
 main()
 """
 
 
-def test_a_failure_in_the_engine_leaves_no_confident_message(rigs):
+def test_a_failure_leaves_no_confident_message_and_the_node_lives_on(rigs):
     rig = rigs([sys.executable, "-c", FAULTY_ENGINE]).ready()
     rig.start()
     assert_on(rig.show(WALK[1][0]), WALK[1][1])
@@ -146,6 +150,9 @@ def test_a_failure_in_the_engine_leaves_no_confident_message(rigs):
     response = rig.start(id="other")  # On the white frame, so that it fails too.
     assert not response.success and "the engine broke" in response.message
     assert_on(rig.play([WALK[1]] * 8), WALK[1][1])
+    rig.publisher(Image, "depth").publish(Image())
+    assert rig.diagnosis("ZeroDivisionError").level == DiagnosticStatus.ERROR
+    assert_on(rig.show(WALK[1][0]), WALK[1][1])
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -160,7 +167,7 @@ def test_a_signal_under_load_ends_it_cleanly_and_planners_are_told(rig, number):
 
 def test_the_demo(tmp_path):
     (tmp_path / "demo.mp4").write_text("an earlier one")
-    command = sys.executable, "-m", "uast_ros.ros.demo"
+    command = sys.executable, "-m", "uast_ros.ros.tools.demo"
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
     states = [line.split()[2] for line in done.stdout.splitlines() if line.startswith("frame")]

@@ -12,7 +12,7 @@ from uast_ros.srv import RemoveTarget
 from vision_msgs.msg import Detection3DArray
 
 from uast_ros.media.bags.records import Record, nanoseconds, serialized
-from uast_ros.ros.targets import EVENTS
+from uast_ros.ros.outputs import EVENTS
 
 
 class Recorder:

@@ -13,7 +13,7 @@ from uast_ros.srv import InitTarget, RemoveTarget
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
 from uast_ros.ros.messages import from_bbox, to_bbox
-from uast_ros.ros.targets import EVENTS
+from uast_ros.ros.outputs import EVENTS
 
 Code = InitTarget.Response
 

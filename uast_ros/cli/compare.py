@@ -53,12 +53,12 @@ def compare(options: argparse.Namespace) -> int:
     """Hold a run against an earlier one, or against labels."""
     from uast_ros.comparison import judging, summary
     from uast_ros.comparison.runs import read_run
-    from uast_ros.replay.about import about_file, read_about
+    from uast_ros.media.run_metadata import metadata_file, read_metadata
 
     paths = options.run_path, options.reference
-    inputs = [*paths, *map(about_file, paths), *filter(None, [options.input])]
+    inputs = [*paths, *map(metadata_file, paths), *filter(None, [options.input])]
     with suppress(InputError):  # A damaged record is reported below, in the outputs too.
-        inputs += [Path(read_about(path).get("input", path)) for path in paths]
+        inputs += [Path(read_metadata(path).get("input", path)) for path in paths]
     outputs = list(filter(None, (options.json, options.junit, options.report)))
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise InputError("--json, --junit and --report each need a file of their own")

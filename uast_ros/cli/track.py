@@ -69,7 +69,7 @@ def track(options: argparse.Namespace) -> int:
     """Follow targets through bags, videos or folders of images."""
     from uast_ros.cli.batch import run_each
     from uast_ros.cli.track_one import track_one
-    from uast_ros.replay.about import about_file
+    from uast_ros.media.run_metadata import metadata_file
 
     if options.output and (options.format or len(options.inputs) > 1):
         raise InputError("several inputs, and --format, go with --output-dir")
@@ -86,7 +86,7 @@ def track(options: argparse.Namespace) -> int:
             writers[path] = source
     if options.distributions is not None and all(p.suffix.lower() not in CODECS for p in writers):
         raise InputError("--distributions draws in a video: add an output such as run.mp4")
-    for path in (*writers, *map(about_file, writers)):
+    for path in (*writers, *map(metadata_file, writers)):
         common.check_output(path, options.overwrite, *options.inputs)
     return track_one(*jobs[0]) if len(jobs) == 1 else run_each(track_one, jobs, options.jobs)
 

@@ -18,13 +18,14 @@ from uast_ros.cli.options import TRACKER_OPTIONS
 from uast_ros.cli.status import Status
 from uast_ros.errors import InputError
 from uast_ros.media.bags.topics import CameraTopics, tracker_node
-from uast_ros.parameters import Parameters
-from uast_ros.replay.about import describe, write_about
+from uast_ros.media.run_metadata import write_metadata
+from uast_ros.media.source import open_source
+from uast_ros.pipeline.outputs import Answer
+from uast_ros.pipeline.parameters import Parameters
 from uast_ros.replay.parameter_file import read_parameter_file
 from uast_ros.replay.results import open_results
-from uast_ros.replay.scripts import typed_boxes
+from uast_ros.replay.schedule import typed_boxes
 from uast_ros.replay.session import Session
-from uast_ros.replay.source import open_source
 from uast_ros.tracking.estimate import State
 
 log = logging.getLogger(__name__)
@@ -50,7 +51,7 @@ def track_one(options: argparse.Namespace, path: Path, outputs: list[Path]) -> i
         values = read_parameter_file(options.params_file, node) if options.params_file else {}
         values |= {k: v for k in TRACKER_OPTIONS if (v := getattr(options, k)) is not None}
         session = Session(source, Parameters().changed(values), boxes, node, options.as_flown)
-        about, steps = describe(session, path, node), session.steps()
+        metadata, steps = session.metadata(path), session.steps()
         first = next(steps, None)  # The outputs are opened only once the start has proved good.
         if first is None:
             raise InputError(f"{node} tracked none of the frames on {source.topics.image}")
@@ -58,22 +59,26 @@ def track_one(options: argparse.Namespace, path: Path, outputs: list[Path]) -> i
         with _held_signals() as stopped:
             with ExitStack() as stack:
                 for output in outputs:
-                    write_about(output, about)
-                results = (open_results(output, about, options.distributions) for output in outputs)
+                    write_metadata(output, metadata)
+                results = (
+                    open_results(output, metadata, options.distributions) for output in outputs
+                )
                 writes = [stack.enter_context(result) for result in results]
                 hidden = True if parent_process() else None  # A batch has one bar for all.
                 bar = stack.enter_context(tqdm(total=source.length, unit=" frames", disable=hidden))
                 for step in chain([first], steps):
                     for write in writes:
                         write(step)
-                    tracked.update({e.id: int(e.state is State.TRACKING) for e in step.estimates})
-                    bar.update(step.shot.number + 1 - bar.n)
-                    if stopped:
-                        break
+                    if step.shot and isinstance(step.output, Answer):
+                        for estimate in step.output.estimates:
+                            tracked[estimate.id] += estimate.state is State.TRACKING
+                        bar.update(step.shot.number + 1 - bar.n)
+                        if stopped:
+                            break
                 problems = ["the run was interrupted"] if stopped else session.problems
-                about.update(frames=session.frames, problems=problems)
+                metadata.update(frames=session.frames, problems=problems)
             for output in outputs:
-                write_about(output, about)
+                write_metadata(output, metadata)
     for name, count in tracked.items():
         log.info("%s: %s is TRACKING on %d of %d frames", path, name, count, session.frames)
     if stopped:

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from uast_ros.boxes import Box
 from uast_ros.errors import InputError
+from uast_ros.media.bags.answers import answers, stamp_of
 from uast_ros.media.bags.bag import Bag, is_bag
 from uast_ros.media.bags.topics import tracker_node
 from uast_ros.media.labels import label_box, read_labels
-from uast_ros.media.messages import from_bbox
+from uast_ros.media.run_metadata import RunMetadata, read_metadata
 from uast_ros.media.tables import Cells, Table, number_in
-from uast_ros.replay.about import About, read_about
-from uast_ros.replay.recorded import answers, stamp_of
+from uast_ros.pipeline.messages import from_bbox
 from uast_ros.tracking.estimate import State
 
 
@@ -47,14 +47,14 @@ class Run:
     sparse: bool = False  # Labels that name their frames, and so may leave some out.
     answers: int | None = None  # Of a bag, which numbers its answers and not the camera's frames.
     problems: list[str] = field(default_factory=list)
-    about: About = field(default_factory=dict)
+    about: RunMetadata = field(default_factory=dict)
 
 
 def read_run(path: Path, node: str = "") -> Run:
     if not path.exists():
         raise InputError(f"{path} does not exist")
     run = _from_bag(path, node) if is_bag(path) else _from_text(path)
-    run.about = read_about(path)
+    run.about = read_metadata(path)
     run.problems += run.about.get("problems", [])
     return run
 

@@ -6,7 +6,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from uast_ros.comparison.judging import Comparison, Pair, differing
-from uast_ros.replay.about import About
+from uast_ros.media.run_metadata import RunMetadata
 
 Summary = dict[str, Any]
 
@@ -20,7 +20,7 @@ def _counted(pairs: list[Pair]) -> Summary:
     return {"compared": len(pairs), "differing": len(differ), "first_difference": first}
 
 
-def _made_with(about: About) -> Summary:
+def _made_with(about: RunMetadata) -> Summary:
     used = {name: about[name] for name in ("model_sha256", "engine", "precision") if name in about}
     return dict(about.get("parameters", {})) | used
 

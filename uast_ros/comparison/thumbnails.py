@@ -10,7 +10,7 @@ import cv2
 from uast_ros.boxes import Array
 from uast_ros.comparison.judging import Comparison, Pair
 from uast_ros.media.bags.topics import CameraTopics
-from uast_ros.replay.source import open_source
+from uast_ros.media.source import open_source
 from uast_ros.tracking.estimate import State
 
 COUNT, WIDTH = 9, 480

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from uast_ros.errors import InputError
-from uast_ros.parameters import own_values
+from uast_ros.pipeline.parameters import own_values
 
 log = logging.getLogger(__name__)
 

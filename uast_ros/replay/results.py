@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
-from uast_ros.media.bags.records import TYPES, to_time
+from uast_ros.media.bags.records import TYPES
 from uast_ros.media.bags.writer import writing_bag
 from uast_ros.media.distributions import beside_distributions
 from uast_ros.media.drawing import SIDES, draw
-from uast_ros.media.messages import Messages
+from uast_ros.media.run_metadata import RunMetadata
 from uast_ros.media.video import VideoWriter
-from uast_ros.replay.about import About
+from uast_ros.pipeline.messages import Messages
+from uast_ros.pipeline.outputs import Answer
 from uast_ros.replay.session import Step
 
 COLUMNS = [
@@ -23,7 +24,7 @@ COLUMNS = [
     *(f"{side}_stddev" for side in SIDES),
     *("range", "range_stddev", "bearing_x", "bearing_y", "bearing_z"),
 ]
-FORMULA = ("=", "+", "-", "@", "'")  # A spreadsheet runs what begins so, unless ' goes before it.
+FORMULA = ("=", "+", "-", "@", "'")  # A spreadsheet takes such text for a formula, unless ' leads.
 
 Write = Callable[[Step], None]
 
@@ -31,7 +32,9 @@ Write = Callable[[Step], None]
 @contextmanager
 def _table(path: Path) -> Iterator[Write]:
     def write(step: Step) -> None:
-        for e in step.estimates:
+        if not (step.shot and isinstance(step.output, Answer)):
+            return
+        for e in step.output.estimates:
             name = "'" + e.id if e.id.lstrip().startswith(FORMULA) else e.id
             rest = e.score, e.box_certainty, *e.side_certainty, *e.side_stddev
             table.writerow(
@@ -53,9 +56,12 @@ def _table(path: Path) -> Iterator[Write]:
 @contextmanager
 def _video(path: Path, fps: float, plotted: str | None) -> Iterator[Write]:
     def write(step: Step) -> None:
-        picture = draw(step.shot.frame.bgr(), step.estimates)
+        if not (step.shot and isinstance(step.output, Answer)):
+            return
+        estimates = step.output.estimates
+        picture = draw(step.shot.frame.bgr(), estimates)
         if plotted is not None:
-            chosen = (estimate for estimate in step.estimates if plotted in ("", estimate.id))
+            chosen = (estimate for estimate in estimates if plotted in ("", estimate.id))
             picture = beside_distributions(picture, next(chosen, None))
         video.write(picture)
 
@@ -64,26 +70,23 @@ def _video(path: Path, fps: float, plotted: str | None) -> Iterator[Write]:
 
 
 @contextmanager
-def _bag(path: Path, about: About) -> Iterator[Write]:
+def _bag(path: Path, metadata: RunMetadata) -> Iterator[Write]:
     def write(step: Step) -> None:
-        shot, pose_target = step.shot, about["parameters"]["pose_target"]
-        said = step.estimates, shot.header, shot.size
-        outgoing = [("events", event) for event in step.events]
-        outgoing += messages.answers(*said, to_time(shot.time))
-        outgoing += messages.positions(*said, step.lens, pose_target) if step.lens else ()
-        for topic, message in outgoing:
-            bag.write(f"{about['node']}/{topic}", shot.time, message)
+        for topic, message in messages.outgoing(step.output):
+            bag.write(f"{metadata['node']}/{topic}", step.time, message)
 
     messages = Messages(TYPES)
     with writing_bag(path) as bag:
         yield write
-        bag.note("uast_ros", json.dumps(about))
+        bag.note("uast_ros", json.dumps(metadata))
 
 
-def open_results(path: Path, about: About, plotted: str | None) -> AbstractContextManager[Write]:
+def open_results(
+    path: Path, metadata: RunMetadata, plotted: str | None
+) -> AbstractContextManager[Write]:
     """A video shows the distributions of the target `plotted`; if that is empty, of the first."""
     if path.suffix.lower() == ".csv":
         return _table(path)
     if path.suffix.lower() == ".mcap":
-        return _bag(path, about)
-    return _video(path, about["fps"], plotted)
+        return _bag(path, metadata)
+    return _video(path, metadata["fps"], plotted)

@@ -1,32 +1,56 @@
-"""One input through the tracker, in the node's order: track, start, locate, answer."""
+"""One input through the pipeline, on the input's own clock."""
 
 from __future__ import annotations
 
+import hashlib
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from uast_ros.errors import InputError, TooOldError
-from uast_ros.media.camera_messages import seconds
-from uast_ros.media.locating import Locating
-from uast_ros.media.starting import has_picture, start_target
-from uast_ros.parameters import Parameters
-from uast_ros.replay.flight import Flight, Outage
-from uast_ros.replay.recorded import NEAR, STARTED, answers, recorded_events
-from uast_ros.replay.scripts import Boxes, Events, Turn, TypedBox, typed_boxes
-from uast_ros.replay.source import Shot, Source
-from uast_ros.tracking.estimate import Estimate
-from uast_ros.tracking.lens import Lens
+from uast_ros.bundle import model_file
+from uast_ros.errors import InputError
+from uast_ros.media.bags.answers import answers
+from uast_ros.media.bags.records import TYPES
+from uast_ros.media.run_metadata import RunMetadata
+from uast_ros.media.source import Shot, Source
+from uast_ros.pipeline.outputs import Answer, Output
+from uast_ros.pipeline.parameters import Parameters
+from uast_ros.pipeline.pipeline import Pipeline
+from uast_ros.pipeline.targets import has_picture
+from uast_ros.replay.recorded_events import recorded_events
+from uast_ros.replay.recorded_schedule import Outage, RecordedSchedule
+from uast_ros.replay.schedule import BoxSchedule, EventSchedule, Turn, TypedBox, typed_boxes
 
 log = logging.getLogger(__name__)
 
 
 class Step(NamedTuple):
-    shot: Shot
-    estimates: list[Estimate]
-    events: list[Any]  # The TargetEvents that took effect on this frame.
-    lens: Lens | None
+    """One output of the pipeline."""
+
+    time: int  # On the input's clock, in nanoseconds.
+    output: Output
+    shot: Shot | None  # The frame that it answers, if it answers one.
+
+
+class _Log:
+    """A replay names each problem once. What becomes of its targets is in its results."""
+
+    def __init__(self) -> None:
+        self._warned: set[str] = set()
+
+    def info(self, text: str) -> None:
+        log.debug(text)
+
+    def log(self, subject: str, text: str) -> None:
+        log.debug(text)
+
+    def warn(self, subject: str, text: str, *, error: bool = False) -> None:
+        if subject not in self._warned:
+            self._warned.add(subject)
+            log.warning(text)
 
 
 class Session:
@@ -49,73 +73,88 @@ class Session:
             if not parameters.box:
                 raise InputError("there is nothing to track, and no recorded events: give --box")
             boxes = typed_boxes([parameters.box])
-        self._boxes = Boxes(boxes, first)
-        self._script = (
-            Flight(answers(bag, node) if bag else (), events) if as_flown else Events(events)
+        self.source, self.parameters, self.node = source, parameters, node
+        self._boxes = BoxSchedule(boxes, first)
+        self._schedule = (
+            RecordedSchedule(answers(bag, node) if bag else (), events)
+            if as_flown
+            else EventSchedule(events)
         )
-        # Only a recorded event can ask for a past frame.
-        self._tracker = (parameters if events else replace(parameters, history_seconds=0)).tracker()
-        if self._tracker.device_warning:
-            log.warning(self._tracker.device_warning)
-        self.source, self.parameters, self.engine = source, parameters, self._tracker.engine_name
-        self.frames = 0
-        self._refused: list[str] = []
-        self._warned: set[str] = set()
-        self._locating = Locating(self._warn)
-        self._locating.no_info = "there is no camera_info beside the image; give --camera-info"
+        self._now = first.time
+        self._unanswered: deque[Shot] = deque()
+        self._steps: list[Step] = []
+
+        # The schedules start the targets, and only a recorded event can ask for a past frame.
+        history = parameters.history_seconds if events else 0
+        parameters = replace(parameters, box="", history_seconds=history)
+        self._pipeline = Pipeline(parameters, TYPES, lambda: self._now, self._collect, _Log())
+        self._pipeline.localizer.no_info = (
+            "there is no camera_info beside the image; give --camera-info"
+        )
+        self._pipeline.configure()
+        self._pipeline.activate()
+
+    @property
+    def frames(self) -> int:
+        return self._pipeline.frames
 
     @property
     def problems(self) -> list[str]:
         """Why the run may lack something."""
         late = [f"it ends before {b.id!r} starts, at {b.seconds:g} s" for b in self._boxes.waiting]
-        return [*self.source.problems, *self._script.problems, *self._refused, *late]
+        missed = self._pipeline.missed_starts
+        return [*self.source.problems, *self._schedule.problems, *missed, *late]
+
+    def metadata(self, path: Path) -> RunMetadata:
+        """The record of this run on the input at `path`, as it stands before the first frame."""
+        assert self._pipeline.tracker
+        model, engine = self.parameters.model, self._pipeline.tracker.engine_name
+        return {
+            "model": model,
+            "model_sha256": hashlib.sha256(model_file(model).read_bytes()).hexdigest(),
+            "engine": engine,
+            "precision": engine.split()[-1],
+            "input": str(path.resolve()),
+            "topics": self.source.topics._asdict(),
+            "fps": self.source.fps,
+            "node": self.node,
+            "parameters": asdict(self.parameters),
+            "frames": 0,
+            "problems": ["the run did not finish"],
+        }
 
     def steps(self) -> Iterator[Step]:
-        for shot in self.source.shots(self._locating):
-            if turn := self._script.turn(shot):
-                yield self._step(shot, turn)
+        pipeline, topics = self._pipeline, self.source.topics
+        side_inputs: dict[str, Callable[[Any], None]] = {
+            topics.camera_info: pipeline.on_camera_info,
+            topics.depth: pipeline.on_depth,
+        }
+        for item in self.source.read(*filter(None, side_inputs)):
+            self._now = item.time
+            if not isinstance(item, Shot):
+                side_inputs[item.topic](item.message)
+            elif turn := self._schedule.turn(item):
+                self._play(item, turn)
+            steps, self._steps = self._steps, []
+            yield from steps
 
-    def _step(self, shot: Shot, turn: Turn) -> Step:
-        # A target may have been started from a picture before any frame had come.
-        early = [e for e in turn.shown if not e.frames_processed and has_picture(e)]
-        shown = [e for e in turn.shown if e.frames_processed or not has_picture(e)]
-        events = self._apply(early, shot)
-        self._tracker.update(shot.frame)
-        self.frames += 1
-        events += self._apply(shown + self._boxes.due(shot), shot)
-        estimates = self._tracker.estimates
-        estimates = self._locating.located(estimates, shot.header, shot.size, self.parameters)
-        return Step(shot, estimates, events + self._apply(turn.later, shot), self._locating.lens)
-
-    def _apply(self, happenings: Sequence[Any], shot: Shot) -> list[Any]:
-        tracker, done = self._tracker, []
-        for item in happenings:
-            if isinstance(item, Outage):
-                tracker.suspend(item.reason, item.elapsed)
-                continue
-            if item.kind == STARTED:
-                if not self._start(item, shot):
-                    continue
-            elif any(estimate.id == item.id for estimate in tracker.estimates):
-                tracker.remove(item.id)
+    def _play(self, shot: Shot, turn: Turn) -> None:
+        pipeline, shown = self._pipeline, []
+        for event in turn.shown:
+            if has_picture(event) and not event.frames_processed:
+                pipeline.repeat(event)  # It was started from a picture before any frame had come.
             else:
-                continue
-            generation = tracker.generation(item.id)
-            done.append(replace(item, generation=generation, frames_processed=self.frames))
-        return done
+                shown.append(event)
+        self._unanswered.append(shot)
+        pipeline.on_frame(shot.frame, shot.header, shown + self._boxes.due(shot))
+        for item in turn.later:
+            if isinstance(item, Outage):
+                pipeline.suspend(item.reason, item.elapsed)
+            else:
+                pipeline.repeat(item)
 
-    def _start(self, event: Any, shot: Shot) -> bool:
-        drawn = seconds(event.stamp) or seconds(event.header.stamp)
-        try:
-            start_target(self._tracker, event, drawn)
-        except TooOldError as error:
-            if abs(shot.stamp - drawn * 1e9) > NEAR:
-                self._refused.append(f"it lacks the frame that {event.id!r} started on: {error}")
-                return False
-            start_target(self._tracker, event, 0)
-        return True
-
-    def _warn(self, subject: str, text: str) -> None:
-        if subject not in self._warned:
-            self._warned.add(subject)
-            log.warning(text)
+    def _collect(self, output: Output) -> None:
+        if not isinstance(output, Answer):
+            self._steps.append(Step(self._now, output, None))
+        elif output.frame:
+            self._steps.append(Step(self._now, output, self._unanswered.popleft()))

@@ -1,9 +1,7 @@
-"""The node's side of the camera: its frames, their timing, and why they do not come."""
+"""The node's side of the camera: its frames, and why they do not come."""
 
 from __future__ import annotations
 
-import statistics
-from collections import deque
 from collections.abc import Callable
 
 from rclpy.node import Node
@@ -13,9 +11,9 @@ from std_msgs.msg import Header
 from uast_ros.errors import FrameError
 from uast_ros.frame import Frame
 from uast_ros.media.camera_messages import compressed_frame, raw_frame
-from uast_ros.parameters import Parameters
-from uast_ros.ros.health import Health
-from uast_ros.ros.matched import MatchedSubscription
+from uast_ros.pipeline.parameters import Parameters
+from uast_ros.ros.adaptive_qos import AdaptiveSubscription
+from uast_ros.ros.diagnostics import Diagnostics
 
 TRANSPORTS = {"raw": ("", Image), "compressed": ("/compressed", CompressedImage)}
 LARGE_IMAGES = (
@@ -25,15 +23,20 @@ LARGE_IMAGES = (
 
 
 class Camera:
-    def __init__(self, node: Node, health: Health, on_frame: Callable[[Frame], None]) -> None:
-        self._node, self._health, self._on_frame = node, health, on_frame
-        self.subscription = MatchedSubscription(node, self._receive)
-        self.header = Header()  # Of the last usable frame.
-        self.size = 0, 0
+    """`on_found` is called when the topic gains its first publisher."""
+
+    def __init__(
+        self,
+        node: Node,
+        diagnostics: Diagnostics,
+        on_frame: Callable[[Frame, Header], None],
+        on_found: Callable[[], None],
+    ) -> None:
+        self._node, self._diagnostics = node, diagnostics
+        self._on_frame, self._on_found = on_frame, on_found
+        self.subscription = AdaptiveSubscription(node, self._receive)
         self._kind: type = Image
         self.frames = self.unreadable = 0
-        self._intervals: deque[float] = deque(maxlen=5)
-        self._arrived = self._now()
         self._last_unreadable = False
 
     def refresh(self, parameters: Parameters) -> None:
@@ -41,22 +44,8 @@ class Camera:
         topic = self._node.resolve_topic_name("image") + suffix
         known = bool(self.subscription.publishers)
         self.subscription.refresh(self._kind, topic, parameters.image_reliability)
-        if self.subscription.publishers and not known and not self.frames:
-            self.restart_clock()  # The camera has only just started.
-
-    def restart_clock(self) -> None:
-        self._arrived = self._now()
-
-    def silence(self) -> float:
-        """Seconds on the node's clock since the last usable frame."""
-        now = self._now()
-        if now < self._arrived or not self._arrived:  # Sim time went back, or has only just begun.
-            self._arrived = now
-        return now - self._arrived
-
-    def patience(self, frame_timeout: float) -> float:
-        usual = statistics.median_low(self._intervals) if len(self._intervals) > 1 else 0
-        return max(frame_timeout, 3 * usual)
+        if self.subscription.publishers and not known:
+            self._on_found()
 
     def why_silent(self) -> str:
         subscription, topic = self.subscription, self.subscription.topic
@@ -95,17 +84,10 @@ class Camera:
         except FrameError as error:
             self.unreadable += 1
             self._last_unreadable = True
-            self._health.warn(
+            self._diagnostics.warn(
                 "unreadable", f"skipped a frame on {self.subscription.topic}: {error}"
             )
             return
-        if self.frames:
-            self._intervals.append(self.silence())
-        self.restart_clock()
-        self.header, self.size = message.header, (frame.width, frame.height)
         self.frames += 1
         self._last_unreadable = False
-        self._on_frame(frame)
-
-    def _now(self) -> float:
-        return float(self._node.get_clock().now().nanoseconds / 1e9)
+        self._on_frame(frame, message.header)

@@ -13,7 +13,8 @@ from uast_ros.ros.running import running
 
 
 def main() -> int:
-    cv2.setNumThreads(1)  # Crops are too small to gain from more, and `threads` is a promise.
+    # Crops are too small to gain from more threads, and the node must keep to `threads`.
+    cv2.setNumThreads(1)
     keep_freed_memory()
     with running() as ros:
         try:
@@ -22,11 +23,15 @@ def main() -> int:
             get_logger("tracker").fatal(str(error))
             return 1
         try:
-            if node.parameters.autostart:
+            if node.pipeline.parameters.autostart:
                 if node.trigger_configure() != Transition.SUCCESS:
                     return 1
                 node.trigger_activate()
-            ros.spin(node)
+            while not ros.stopped:
+                try:
+                    ros.spin(node)
+                except Exception as error:  # An error in any callback must not end the node.
+                    node.diagnostics.warn("callback", f"a callback failed: {error!r}", error=True)
         finally:
             node.stop()
             node.destroy_node()

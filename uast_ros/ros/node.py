@@ -1,4 +1,4 @@
-"""The tracker node: it turns messages into frames, and estimates into messages."""
+"""The tracker node: it feeds the pipeline from topics and its clock, and publishes its outputs."""
 
 from __future__ import annotations
 
@@ -6,164 +6,117 @@ import math
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from geometry_msgs.msg import Point
 from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState
 from rclpy.lifecycle import TransitionCallbackReturn as Transition
+from rclpy.qos import QoSProfile
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from uast_ros.errors import UastError
 from uast_ros.frame import Frame
-from uast_ros.media.labels import parse_box
-from uast_ros.parameters import Parameters
-from uast_ros.ros import requests
+from uast_ros.pipeline.outputs import Answer, Output
+from uast_ros.pipeline.pipeline import NOT_ACTIVE, Pipeline
+from uast_ros.pipeline.timing import TICK_SECONDS
+from uast_ros.ros.adaptive_qos import AdaptiveSubscription
 from uast_ros.ros.camera import Camera
 from uast_ros.ros.debug_image import DebugImage
-from uast_ros.ros.declared import DeclaredParameters
-from uast_ros.ros.health import Health
-from uast_ros.ros.locator import Locator
-from uast_ros.ros.matched import MatchedSubscription
-from uast_ros.ros.messages import to_bbox
+from uast_ros.ros.diagnostics import Diagnostics
+from uast_ros.ros.messages import TYPES
 from uast_ros.ros.outputs import Outputs
+from uast_ros.ros.parameters import declare_parameters, given_parameters
 from uast_ros.ros.rates import Rates
-from uast_ros.ros.targets import Targets
 from uast_ros.srv import InitTarget, RemoveTarget
-from uast_ros.tracking.estimate import Estimate, LostReason, State
-from uast_ros.tracking.tracker import Tracker
 
-UPKEEP_SECONDS = 0.1
-QUIET_START_SECONDS = 3.0  # Time for discovery, before a missing camera is worth a warning.
-NOT_ACTIVE = "the node is not active"
+# Requests wait here while a frame is tracked. ROS's default of 10 would drop those of a burst.
+REQUESTS = QoSProfile(depth=1024)
 
 
 class TrackerNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__("tracker", automatically_declare_parameters_from_overrides=True)
-        self.tracker: Tracker | None = None  # While configured.
-        self.active = False
-        self.declared = DeclaredParameters(self, lambda: self.tracker is not None)
-        self.health = Health(self)
-        self.camera = Camera(self, self.health, self.on_frame)
-        self.rates = Rates(self.camera, self.health)
-        self.locator = Locator(self, self.health)
-        self.targets = Targets(self, self.camera)
+        self.diagnostics = Diagnostics(self)
         self.outputs = Outputs(self)
         self.debug_image = DebugImage(self)
-        self.clicks = requests.Clicks()
-        self.candidates = MatchedSubscription(self, self.on_candidates)
-        self.create_service(InitTarget, "~/init_target", self.on_init_target)
-        self.create_service(RemoveTarget, "~/remove_target", self.on_remove_target)
-        self.create_subscription(Detection2D, "~/target", self.on_target, 32)
+        self.pipeline = pipeline = Pipeline(
+            given_parameters(self), TYPES, self.now, self.publish, self.diagnostics
+        )
+        declare_parameters(self, pipeline)
+        info_topic = self.resolve_topic_name("camera_info")
+        pipeline.localizer.no_info = f"nothing comes on {info_topic}; set camera_info:=TOPIC"
+
+        self.camera = Camera(self, self.diagnostics, self.on_frame, pipeline.on_camera_found)
+        self.rates = Rates(self.camera, self.diagnostics)
+        self.side_inputs = [
+            (name, kind, AdaptiveSubscription(self, callback))
+            for name, kind, callback in (
+                ("camera_info", CameraInfo, pipeline.on_camera_info),
+                ("depth", Image, pipeline.on_depth),
+                ("candidates", Detection2DArray, pipeline.on_candidates),
+            )
+        ]
+        self.create_service(InitTarget, "~/init_target", self.on_init, qos_profile=REQUESTS)
+        self.create_service(RemoveTarget, "~/remove_target", self.on_remove, qos_profile=REQUESTS)
+        self.create_subscription(Detection2D, "~/target", pipeline.on_target, REQUESTS)
         for shown in ("~/debug_image", "~/debug_image/compressed"):  # As rqt_image_view names them.
-            self.create_subscription(Point, f"{shown}_mouse_left", self.on_click, 2)
+            self.create_subscription(Point, f"{shown}_mouse_left", pipeline.on_click, 2)
         # On a steady clock, so that cameras are found even while sim time stands still.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(UPKEEP_SECONDS, self.upkeep, clock=steady)
+        self.create_timer(TICK_SECONDS, self.tick, clock=steady)
         self.create_timer(1.0, self.report, clock=steady)
         for service in self.services:
             if service.srv_type is ChangeState:
                 service.callback = partial(self.on_change_state, service.callback)
 
-    @property
-    def parameters(self) -> Parameters:
-        return self.declared.values
+    def now(self) -> int:
+        return int(self.get_clock().now().nanoseconds)
 
-    def on_frame(self, frame: Frame) -> None:
-        assert self.tracker
-        began, header, size = time.perf_counter(), self.camera.header, self.camera.size
-        before = {estimate.id: estimate.state for estimate in self.tracker.estimates}
-        self.tracker.certainty_threshold = self.parameters.certainty_threshold
-        self.tracker.reacquire_timeout = self.parameters.reacquire_timeout
+    def publish(self, output: Output) -> None:
+        self.outputs.publish(self.pipeline.messages.outgoing(output))
+        if isinstance(output, Answer) and output.frame:
+            self.rates.record_age(output.time / 1e9 - (output.frame.stamp or math.nan))
+            self.debug_image.offer(output.frame, output.estimates, output.header)
+
+    def on_frame(self, frame: Frame, header: Header) -> None:
+        began = time.perf_counter()
         try:
-            estimates = self.tracker.update(frame)
-            if self.targets.start_pending(self.tracker):
-                estimates = self.tracker.estimates
-            estimates = self.locator.located(estimates, header, size, self.parameters)
-        except Exception as error:  # Whatever failed, the last message must not stay confident.
-            self.publish_lost(LostReason.NO_FRAMES)
-            self.health.warn("failure", f"tracking failed on a frame: {error!r}", error=True)
-            return
-        self.outputs.publish(estimates, header, size)
-        if lens := self.locator.lens:
-            self.outputs.publish_positions(
-                estimates, header, size, lens, self.parameters.pose_target
-            )
-        age = self.get_clock().now().nanoseconds / 1e9 - (frame.stamp or math.nan)
-        self.rates.record(time.perf_counter() - began, age)
-        self.debug_image.offer(frame, estimates, header)
-        for estimate in estimates:
-            self.warn_of_doubt(estimate, before.get(estimate.id))
+            self.pipeline.on_frame(frame, header)
+        except Exception as error:
+            self.pipeline.on_failure(error)
+        self.rates.record_work(time.perf_counter() - began)
 
-    def warn_of_doubt(self, estimate: Estimate, before: State | None) -> None:
-        name = repr(estimate.id)
-        if before is State.TRACKING and estimate.state is not State.TRACKING:
-            text = f"{name} is {estimate.state.name}, with certainty {estimate.certainty:.2f}"
-            self.health.log(f"state {name}", text)
-        if estimate.box_certainty < 0.5:  # Algorithm 1's warning.
-            text = f"{name} has unsure edges: C is {estimate.box_certainty:.2f}"
-            self.health.log(f"edges {name}", text)
-
-    def publish_lost(self, reason: LostReason, elapsed: float = 0.0) -> None:
-        if self.tracker and (estimates := self.tracker.suspend(reason, elapsed)):
-            self.outputs.publish(estimates, self.camera.header, self.camera.size)
-
-    def upkeep(self) -> None:
-        if not self.active:
-            return
-        self.camera.refresh(self.parameters)
-        self.locator.refresh()
-        self.candidates.refresh(Detection2DArray, self.resolve_topic_name("candidates"))
-        self.targets.expire_pending()
-        silence = self.camera.silence()
-        if silence > self.camera.patience(self.parameters.frame_timeout):
-            self.publish_lost(LostReason.NO_FRAMES, silence)
+    def tick(self) -> None:
+        self.pipeline.tick()
+        if self.pipeline.active:
+            self.camera.refresh(self.pipeline.parameters)
+            for name, kind, subscription in self.side_inputs:
+                subscription.refresh(kind, self.resolve_topic_name(name))
 
     def report(self) -> None:
         values = self.rates.report()
-        if self.tracker:
-            values["engine"] = self.tracker.engine_name
-            values["targets"] = len(self.tracker.estimates)
-            for e in self.tracker.estimates:
+        if tracker := self.pipeline.tracker:
+            values["engine"] = tracker.engine_name
+            values["targets"] = len(tracker.estimates)
+            for e in tracker.estimates:
                 values[f"target {e.id}"] = f"{e.state.name} {e.certainty:.2f}"
-            if self.tracker.device_warning:
-                self.health.note("device", self.tracker.device_warning)
-        timeout = self.parameters.frame_timeout if self.camera.frames else QUIET_START_SECONDS
-        patience = self.camera.patience(timeout)
-        if self.active and self.camera.silence() > patience:
-            self.health.warn("silence", self.camera.why_silent(), error=True)
-        self.health.publish("active" if self.active else NOT_ACTIVE, values)
+            if tracker.device_warning:
+                self.diagnostics.note("device", tracker.device_warning)
+        if self.pipeline.camera_is_silent():
+            self.diagnostics.warn("silence", self.camera.why_silent(), error=True)
+        self.diagnostics.publish("active" if self.pipeline.active else NOT_ACTIVE, values)
 
-    def start(self, request: InitTarget.Request, source: str) -> InitTarget.Response:
-        response = InitTarget.Response(code=InitTarget.Response.INACTIVE, message=NOT_ACTIVE)
-        if self.tracker and self.active:
-            patience = self.parameters.pending_timeout
-            response = self.targets.start(self.tracker, request, source, patience)
-        if not response.success:
-            self.health.log(source, f"refused a target from {source}: {response.message}")
-        return response
+    def on_init(self, request: InitTarget.Request, _: object) -> InitTarget.Response:
+        result = self.pipeline.start(request, "service")
+        fields: dict[str, Any] = result._asdict() | {"code": int(result.code)}
+        return InitTarget.Response(success=result.success, **fields)
 
-    def on_init_target(self, request: InitTarget.Request, _: object) -> InitTarget.Response:
-        return self.start(request, "service")
-
-    def on_target(self, detection: Detection2D) -> None:
-        self.start(requests.from_detection(detection), "topic")
-
-    def on_click(self, point: Point) -> None:
-        if request := self.clicks.click(point):
-            self.start(request, "clicks")
-
-    def on_candidates(self, candidates: Detection2DArray) -> None:
-        if not self.tracker or self.targets.any_alive(self.tracker):
-            return
-        if request := requests.from_candidates(candidates, self.camera.size, self.parameters):
-            self.start(request, "candidates")
-
-    def on_remove_target(self, request: RemoveTarget.Request, _: object) -> RemoveTarget.Response:
-        if not self.tracker:
-            return RemoveTarget.Response(success=False, message="the node is not configured")
-        return self.targets.remove(self.tracker, request, "service")
+    def on_remove(self, request: RemoveTarget.Request, _: object) -> RemoveTarget.Response:
+        return RemoveTarget.Response(**self.pipeline.remove(request, "service")._asdict())
 
     def on_change_state(
         self,
@@ -180,40 +133,30 @@ class TrackerNode(LifecycleNode):
 
     def on_configure(self, _: LifecycleState) -> Transition:
         try:
-            self.tracker = self.parameters.tracker()
+            self.pipeline.configure()
         except UastError as error:
             self.get_logger().error(str(error))
             return Transition.FAILURE
-        if self.tracker.device_warning:
-            self.get_logger().warning(self.tracker.device_warning)
-        if self.parameters.box:  # It waits for as long as the camera takes to start.
-            request = InitTarget.Request(bbox=to_bbox(parse_box(self.parameters.box)))
-            self.targets.start(self.tracker, request, "the box parameter", math.inf)
         return Transition.SUCCESS
 
     def on_activate(self, _: LifecycleState) -> Transition:
-        assert self.tracker
-        self.active = True
-        self.camera.restart_clock()
-        self.upkeep()
-        self.get_logger().info(
-            f"tracking {self.camera.subscription.topic} with {self.tracker.engine_name}"
-        )
+        assert self.pipeline.tracker
+        self.pipeline.activate()
+        self.tick()
+        topic, engine = self.camera.subscription.topic, self.pipeline.tracker.engine_name
+        self.get_logger().info(f"tracking {topic} with {engine}")
         return Transition.SUCCESS
 
-    def on_deactivate(self, _: LifecycleState | None) -> Transition:
-        if self.active:
-            self.active = False
-            self.publish_lost(LostReason.NODE_STOPPED)
-            for part in (self.camera.subscription, self.locator, self.candidates):
-                part.close()
+    def on_deactivate(self, state: LifecycleState | None) -> Transition:
+        self.pipeline.deactivate()
+        self.camera.subscription.close()
+        for *_, subscription in self.side_inputs:
+            subscription.close()
         return Transition.SUCCESS
 
     def on_cleanup(self, state: LifecycleState | None) -> Transition:
         self.on_deactivate(state)
-        if self.tracker:
-            self.targets.remove(self.tracker, RemoveTarget.Request(all=True), "cleanup")
-        self.tracker = None
+        self.pipeline.cleanup()
         return Transition.SUCCESS
 
     on_shutdown = on_error = on_cleanup

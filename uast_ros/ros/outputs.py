@@ -1,47 +1,37 @@
-"""The topics that planners read."""
+"""The topics that the pipeline's outputs go out on."""
 
 from __future__ import annotations
 
 from geometry_msgs.msg import PoseStamped
 from rclpy.duration import Duration
 from rclpy.node import Node
-from std_msgs.msg import Header
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
-from uast_ros.msg import CertaintyArray
-from uast_ros.ros.messages import MESSAGES
-from uast_ros.tracking.estimate import Estimate
-from uast_ros.tracking.lens import Lens
+from uast_ros.msg import CertaintyArray, TargetEvent
+from uast_ros.pipeline.messages import Outgoing
 
-DEPTH = 10
+STREAM = QoSProfile(depth=10)
+# Kept for late subscribers, so that a recording begun in mid-flight can be replayed.
+EVENTS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 TOPICS = {
-    "certainty": CertaintyArray,
-    "detections": Detection2DArray,
-    "detections_3d": Detection3DArray,
-    "pose": PoseStamped,
+    "certainty": (CertaintyArray, STREAM),
+    "detections": (Detection2DArray, STREAM),
+    "detections_3d": (Detection3DArray, STREAM),
+    "pose": (PoseStamped, STREAM),
+    "events": (TargetEvent, EVENTS),
 }
 
 
 class Outputs:
     def __init__(self, node: Node) -> None:
-        self._clock = node.get_clock()
         self._publishers = {
-            name: node.create_publisher(kind, f"~/{name}", DEPTH) for name, kind in TOPICS.items()
+            name: node.create_publisher(kind, f"~/{name}", qos)
+            for name, (kind, qos) in TOPICS.items()
         }
 
-    def publish(self, estimates: list[Estimate], header: Header, size: tuple[int, int]) -> None:
-        for name, message in MESSAGES.answers(estimates, header, size, self._clock.now().to_msg()):
-            self._publishers[name].publish(message)
-
-    def publish_positions(
-        self,
-        estimates: list[Estimate],
-        header: Header,
-        size: tuple[int, int],
-        lens: Lens,
-        pose_target: str,
-    ) -> None:
-        for name, message in MESSAGES.positions(estimates, header, size, lens, pose_target):
+    def publish(self, outgoing: Outgoing) -> None:
+        for name, message in outgoing:
             self._publishers[name].publish(message)
 
     def flush(self) -> None:

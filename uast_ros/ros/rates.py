@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 import time
 
 from uast_ros.ros.camera import LARGE_IMAGES, Camera
-from uast_ros.ros.health import Health
+from uast_ros.ros.diagnostics import Diagnostics
+
+
+def _median_ms(seconds: list[float]) -> float:
+    return 1e3 * statistics.median(seconds) if seconds else math.nan
 
 
 class Rates:
-    def __init__(self, camera: Camera, health: Health) -> None:
-        self._camera, self._health = camera, health
+    def __init__(self, camera: Camera, diagnostics: Diagnostics) -> None:
+        self._camera, self._diagnostics = camera, diagnostics
         self._since, self._missed = time.monotonic(), 0
         self._work: list[float] = []
         self._ages: list[float] = []
 
-    def record(self, work: float, age: float) -> None:
-        """Seconds spent on a frame, and from its stamp to its answer."""
-        self._work.append(work)
-        self._ages.append(age)
+    def record_work(self, seconds: float) -> None:
+        """The time spent on a frame."""
+        self._work.append(seconds)
+
+    def record_age(self, seconds: float) -> None:
+        """The time from a frame's stamp to its answer."""
+        self._ages.append(seconds)
 
     def report(self) -> dict[str, object]:
         subscription, now = self._camera.subscription, time.monotonic()
@@ -28,14 +36,16 @@ class Rates:
         if missed > used:
             busy = subscription.reliable or sum(self._work) > seconds / 2
             cause = "the camera is faster than the tracker" if busy else LARGE_IMAGES
-            self._health.warn("drops", f"most frames on {subscription.topic} are lost: {cause}")
+            self._diagnostics.warn(
+                "drops", f"most frames on {subscription.topic} are lost: {cause}"
+            )
         values: dict[str, object] = {
             "image_topic": subscription.topic,
             "image_reliability": "reliable" if subscription.reliable else "best_effort",
             "camera_hz": f"{(used + missed) / seconds:.1f}",
             "tracking_hz": f"{used / seconds:.1f}",
-            "processing_ms": f"{1e3 * statistics.median(self._work):.2f}" if used else "nan",
-            "stamp_to_output_ms": f"{1e3 * statistics.median(self._ages):.1f}" if used else "nan",
+            "processing_ms": f"{_median_ms(self._work):.2f}",
+            "stamp_to_output_ms": f"{_median_ms(self._ages):.1f}",
             "frames": self._camera.frames,
             "frames_dropped": subscription.missed,
             "frames_unreadable": self._camera.unreadable,

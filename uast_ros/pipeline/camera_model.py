@@ -18,14 +18,14 @@ UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-6)
 
 
 @dataclass(frozen=True)
-class Lens:
+class CameraModel:
     matrix: Array
     distortion: Array
     fisheye: bool
     region: Box  # The part of the calibrated picture that frames show, at whatever resolution.
 
     @classmethod
-    def from_camera_info(cls, info: Any, rectified: bool) -> Lens:
+    def from_camera_info(cls, info: Any, rectified: bool) -> CameraModel:
         """From anything with the fields of sensor_msgs/CameraInfo."""
         matrix = np.reshape(info.p, (3, 4))[:, :3] if rectified else np.reshape(info.k, (3, 3))
         given = np.array([] if rectified else info.d, float)

@@ -9,10 +9,11 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from uast_ros.errors import InputError
+from uast_ros.media.bags.answers import RecordedAnswer, stamp_of
 from uast_ros.media.bags.records import nanoseconds
-from uast_ros.replay.recorded import STARTED, Answer, stamp_of
-from uast_ros.replay.scripts import Turn
-from uast_ros.replay.source import Shot
+from uast_ros.media.source import Shot
+from uast_ros.pipeline.targets import STARTED
+from uast_ros.replay.schedule import Turn
 from uast_ros.tracking.estimate import LostReason
 
 
@@ -31,8 +32,8 @@ class _Taken:
     happened: tuple[Any, ...] = ()
 
 
-class Flight:
-    def __init__(self, answers: Iterable[Answer], events: Sequence[Any]) -> None:
+class RecordedSchedule:
+    def __init__(self, answers: Iterable[RecordedAnswer], events: Sequence[Any]) -> None:
         self._taken: list[_Taken] = []
         self._next = self._absent = self._doubtful = 0
         self._carried: list[Any] = []

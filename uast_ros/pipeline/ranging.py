@@ -9,8 +9,8 @@ import numpy as np
 
 from uast_ros.boxes import Array, Box
 from uast_ros.errors import InputError
+from uast_ros.pipeline.camera_model import CameraModel
 from uast_ros.tracking.estimate import Estimate, RangeSource
-from uast_ros.tracking.lens import Lens
 
 DEPTH_SAMPLES = 24  # Each way.
 DEPTH_NOISE = 0.01  # As a share of the depth; the least that is claimed.
@@ -18,11 +18,11 @@ HEIGHT_ERROR = 0.05  # Pose and build make a known height this uncertain.
 EDGE = 2.0  # A box this near the image's edge, in pixels, is taken as cut by it.
 
 
-def with_bearing(estimate: Estimate, lens: Lens, size: tuple[int, int]) -> Estimate:
+def with_bearing(estimate: Estimate, camera: CameraModel, size: tuple[int, int]) -> Estimate:
     x, y = estimate.box.centre
     left, top, right, bottom = estimate.side_stddev
     points = [(x, y), (x + math.hypot(left, right) / 2, y), (x, y + math.hypot(top, bottom) / 2)]
-    rays = lens.rays(points, *size)
+    rays = camera.rays(points, *size)
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)
     spread = float(np.linalg.norm(rays[1:] - rays[0], axis=1).max())
     return replace(estimate, bearing=tuple(rays[0].tolist()), bearing_stddev=spread)
@@ -49,18 +49,22 @@ def with_depth(estimate: Estimate, depth: Array, size: tuple[int, int]) -> Estim
     return _ranged(estimate, z, math.hypot(surface.std(), DEPTH_NOISE * z), RangeSource.DEPTH)
 
 
-def with_height(estimate: Estimate, metres: float, lens: Lens, size: tuple[int, int]) -> Estimate:
+def with_height(
+    estimate: Estimate, metres: float, camera: CameraModel, size: tuple[int, int]
+) -> Estimate:
     """For an upright target of known height, seen by a level camera."""
     box = estimate.box
     if box.y < EDGE or box.y + box.h > size[1] - EDGE:
         raise InputError("the image's edge cuts the box: move back or tilt the camera")
-    _, tall = _extent(box, lens, size)
+    _, tall = _extent(box, camera, size)
     error = math.hypot(HEIGHT_ERROR, *(side / box.h for side in estimate.side_stddev[1::2]))
     return _ranged(estimate, metres / tall, error * metres / tall, RangeSource.KNOWN_HEIGHT)
 
 
-def size_in_metres(estimate: Estimate, lens: Lens, size: tuple[int, int]) -> tuple[float, float]:
-    wide, tall = _extent(estimate.box, lens, size)
+def size_in_metres(
+    estimate: Estimate, camera: CameraModel, size: tuple[int, int]
+) -> tuple[float, float]:
+    wide, tall = _extent(estimate.box, camera, size)
     z = estimate.range * estimate.bearing[2]
     return wide * z, tall * z
 
@@ -72,11 +76,11 @@ def position_covariance(estimate: Estimate) -> Array:
     return np.asarray(estimate.range_stddev**2 * along + across * (np.eye(3) - along))
 
 
-def _extent(box: Box, lens: Lens, size: tuple[int, int]) -> tuple[float, float]:
+def _extent(box: Box, camera: CameraModel, size: tuple[int, int]) -> tuple[float, float]:
     """Width and height at a depth of 1."""
     x, y = box.centre
     points = [(box.x, y), (x, box.y), (box.x + box.w, y), (x, box.y + box.h)]
-    left, top, right, bottom = lens.rays(points, *size)
+    left, top, right, bottom = camera.rays(points, *size)
     return float(right[0] - left[0]), float(bottom[1] - top[1])
 
 

@@ -14,7 +14,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
 
-class MatchedSubscription:
+class AdaptiveSubscription:
     """Call `refresh` now and then. Only the newest message waits, so latency cannot build up."""
 
     def __init__(self, node: Node, callback: Callable[[Any], None]) -> None:
@@ -53,7 +53,7 @@ class MatchedSubscription:
 
     def _counted(self, message: Any, info: dict[str, Any]) -> None:
         number = info.get("publication_sequence_number")
-        if number and self._number and len(self.publishers) == 1:  # Each counts by itself.
+        if number and self._number and len(self.publishers) == 1:  # Each numbers its own.
             self.missed += max(number - self._number - 1, 0)
         self._number = number
         self._callback(message)

@@ -1,4 +1,4 @@
-"""Boxes and estimates as the node's messages, for rclpy and for bags alike."""
+"""The pipeline's outputs as the node's messages, for rclpy and for bags alike."""
 
 from __future__ import annotations
 
@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from uast_ros.boxes import Box
+from uast_ros.pipeline.outputs import Answer, Notice, Output
+from uast_ros.pipeline.ranging import position_covariance, size_in_metres
 from uast_ros.tracking.estimate import Estimate, State
-from uast_ros.tracking.lens import Lens
-from uast_ros.tracking.locate import position_covariance, size_in_metres
 
 UNKNOWN_ANGLE_VARIANCE = 1e6  # rad²
 
-Size = tuple[int, int]
 Outgoing = Iterator[tuple[str, Any]]  # A topic below the node's name, and its message.
 
 
@@ -33,32 +32,43 @@ class Messages:
         bbox.center.position.x, bbox.center.position.y = map(float, box.centre)
         return bbox
 
-    def answers(self, estimates: list[Estimate], header: Any, size: Size, now: Any) -> Outgoing:
-        """What goes out for every frame."""
+    def time(self, nanoseconds: int) -> Any:
+        return self._types.Time(sec=nanoseconds // 10**9, nanosec=nanoseconds % 10**9)
+
+    def outgoing(self, output: Output) -> Outgoing:
+        """Each message is built only when it is asked for, so the first goes out soonest."""
+        if isinstance(output, Notice):
+            yield output
+        else:
+            yield from self._boxes(output)
+            yield from self._positions(output)
+
+    def _boxes(self, answer: Answer) -> Outgoing:
+        """What goes out with every answer."""
+        header, estimates = answer.header, answer.estimates
         certainties = self._types.CertaintyArray(
             header=header,
-            published=now,
-            image_width=size[0],
-            image_height=size[1],
+            published=self.time(answer.time),
+            image_width=answer.size[0],
+            image_height=answer.size[1],
             targets=[self._certainty(estimate) for estimate in estimates],
         )
         yield "certainty", certainties
         seen = [self._detection(e, header) for e in estimates if e.state is not State.LOST]
         yield "detections", self._types.Detection2DArray(header=header, detections=seen)
 
-    def positions(
-        self, estimates: list[Estimate], header: Any, size: Size, lens: Lens, pose_target: str
-    ) -> Outgoing:
+    def _positions(self, answer: Answer) -> Outgoing:
         """What goes out only while a target is TRACKING with a known range."""
+        header, camera = answer.header, answer.camera
         found = [
-            self._detection_3d(estimate, header, size_in_metres(estimate, lens, size))
-            for estimate in estimates
-            if estimate.state is State.TRACKING and estimate.range_source
+            self._detection_3d(estimate, header, size_in_metres(estimate, camera, answer.size))
+            for estimate in answer.estimates
+            if camera and estimate.state is State.TRACKING and estimate.range_source
         ]
         if found:
             yield "detections_3d", self._types.Detection3DArray(header=header, detections=found)
         for detection in found:
-            if detection.id == pose_target:
+            if detection.id == answer.pose_target:
                 yield "pose", self._types.PoseStamped(header=header, pose=detection.bbox.center)
 
     def _certainty(self, estimate: Estimate) -> Any:

@@ -16,11 +16,12 @@ from uast_ros.media.bags.records import IMAGE, TYPES, Record, nanoseconds, to_ti
 from uast_ros.media.bags.topics import CameraTopics, camera_topics
 from uast_ros.media.camera_messages import compressed_frame, raw_frame
 from uast_ros.media.images import image_files
-from uast_ros.media.locating import Locating
 from uast_ros.media.video import DEFAULT_FPS, Video
 
 
 class Shot(NamedTuple):
+    """A frame, with its place in the input."""
+
     number: int  # From 0, counting frames that cannot be read too.
     time: int  # When it was recorded, in nanoseconds.
     header: Any
@@ -35,6 +36,14 @@ class Shot(NamedTuple):
         return self.frame.width, self.frame.height
 
 
+class SideMessage(NamedTuple):
+    """A message beside the frames, such as a depth image."""
+
+    topic: str
+    time: int  # When it was recorded, in nanoseconds.
+    message: Any
+
+
 class VideoSource:
     bag, topics = None, CameraTopics()
 
@@ -46,7 +55,11 @@ class VideoSource:
     def problems(self) -> list[str]:
         return ["it ends before its stated length"] if self._video.cut_short else []
 
-    def shots(self, locating: Locating | None = None) -> Iterator[Shot]:
+    def read(self, *side_topics: str) -> Iterator[Shot | SideMessage]:
+        """A video has only frames."""
+        return self.shots()
+
+    def shots(self) -> Iterator[Shot]:
         for number, (stamp, image) in enumerate(self._video):
             header = TYPES.Header(stamp=to_time(stamp), frame_id="camera")
             yield Shot(number, stamp, header, Frame.from_array(image, stamp / 1e9))
@@ -66,33 +79,34 @@ class BagSource:
         skipped = f"skipped {self._skipped} of its messages; the first because {self._why}"
         return self.bag.problems + [skipped] * bool(self._skipped)
 
-    def shots(self, locating: Locating | None = None) -> Iterator[Shot]:
-        """`locating` gets the camera_info and depth that were recorded up to each frame."""
+    def shots(self) -> Iterator[Shot]:
+        return (item for item in self.read() if isinstance(item, Shot))
+
+    def read(self, *side_topics: str) -> Iterator[Shot | SideMessage]:
+        """The frames, and between them the messages of these topics, in recorded order."""
         number, self._skipped = -1, 0
-        for record in _images_last(self.bag, self.topics, bool(locating)):
+        for record in _images_last(self.bag, self.topics.image, side_topics):
             number += record.topic == self.topics.image
             try:
                 message = record.message()
                 if record.topic == self.topics.image:
                     frame = (raw_frame if record.kind == IMAGE else compressed_frame)(message)
                     yield Shot(number, record.time, message.header, frame)
-                elif locating and record.topic == self.topics.depth:
-                    locating.depths.append(message)
-                elif locating:
-                    locating.info = message
+                else:
+                    yield SideMessage(record.topic, record.time, message)
             except FrameError as error:
                 self._why = self._why or str(error)
                 self._skipped += 1
 
 
-def _images_last(bag: Bag, topics: CameraTopics, everything: bool) -> Iterator[Record]:
+def _images_last(bag: Bag, image: str, side_topics: tuple[str, ...]) -> Iterator[Record]:
     """Of messages recorded at one time, the image comes last, so that it has its depth."""
     held = None
-    for record in bag.records(*filter(None, topics if everything else topics[:1])):
-        if held and (record.topic == topics.image or record.time > held.time):
+    for record in bag.records(image, *side_topics):
+        if held and (record.topic == image or record.time > held.time):
             yield held
             held = None
-        if record.topic == topics.image:
+        if record.topic == image:
             held = record
         else:
             yield record

@@ -10,72 +10,81 @@ from typing import Any
 from uast_ros.boxes import Array
 from uast_ros.errors import InputError, UastError
 from uast_ros.media.camera_messages import depth_array, seconds
-from uast_ros.media.messages import Size
-from uast_ros.parameters import Parameters
-from uast_ros.tracking import locate
+from uast_ros.pipeline import ranging
+from uast_ros.pipeline.camera_model import CameraModel
+from uast_ros.pipeline.outputs import Size
+from uast_ros.pipeline.parameters import Parameters
 from uast_ros.tracking.estimate import Estimate, State
-from uast_ros.tracking.lens import Lens
 
 
 def _same_shape(a: tuple[float, ...], b: Size) -> bool:
     return abs(a[0] * b[1] / (a[1] * b[0]) - 1) < 0.02
 
 
-class Locating:
+class Localizer:
     """Give it the messages as they come. `warn` takes a subject and a text."""
 
     def __init__(self, warn: Callable[[str, str], None]) -> None:
         self._warn = warn
         self.info: Any = None
         self.depths: deque[Any] = deque(maxlen=4)
-        self.no_info = "there is no camera_info"  # Said when range is wanted without it.
-        self.lens: Lens | None = None  # As of the last frame.
+        self.no_info = "there is no camera_info"  # The warning if range is wanted without it.
+        self.camera: CameraModel | None = None  # As of the last frame.
 
-    def located(
+    def clear(self) -> None:
+        self.info = None
+        self.depths.clear()
+
+    def localize(
         self, estimates: list[Estimate], header: Any, size: Size, parameters: Parameters
     ) -> list[Estimate]:
         try:
-            self.lens = self._lens(size, parameters)
+            self.camera = self._camera_model(size, parameters)
         except InputError as error:
-            self.lens = None
+            self.camera = None
             self._warn("bearing", f"no bearing or range: {error}")
-        if not (lens := self.lens):
+        if not (camera := self.camera):
             return estimates
         found = []
         for estimate in estimates:
             if estimate.state is not State.LOST:
-                estimate = locate.with_bearing(estimate, lens, size)
+                estimate = ranging.with_bearing(estimate, camera, size)
             if math.isfinite(estimate.bearing_stddev):  # The box was measured on this frame.
-                estimate = self._ranged(estimate, lens, header, size, parameters)
+                estimate = self._ranged(estimate, camera, header, size, parameters)
             found.append(estimate)
         return found
 
-    def _lens(self, size: Size, parameters: Parameters) -> Lens | None:
+    def _camera_model(self, size: Size, parameters: Parameters) -> CameraModel | None:
         if self.info is None:
             if self.depths or parameters.target_height:
                 raise InputError(self.no_info)
             return None
-        lens = Lens.from_camera_info(self.info, parameters.rectified)
-        if not _same_shape(lens.region[2:], size):
+        camera = CameraModel.from_camera_info(self.info, parameters.rectified)
+        if not _same_shape(camera.region[2:], size):
             raise InputError(
-                f"camera_info is for {lens.region.w}x{lens.region.h} pixels, and the image has "
+                f"camera_info is for {camera.region.w}x{camera.region.h} pixels, and the image has "
                 f"{size[0]}x{size[1]}; calibrate the camera in this mode"
             )
-        return lens
+        return camera
 
     def _ranged(
-        self, estimate: Estimate, lens: Lens, header: Any, size: Size, parameters: Parameters
+        self,
+        estimate: Estimate,
+        camera: CameraModel,
+        header: Any,
+        size: Size,
+        parameters: Parameters,
     ) -> Estimate:
         causes = []
         if self.depths:
             try:
                 depth = self._depth(header, size, parameters.depth_max_offset)
-                return locate.with_depth(estimate, depth, size)
+                return ranging.with_depth(estimate, depth, size)
             except UastError as error:
                 causes.append(str(error))
         if parameters.target_height:
             try:
-                return locate.with_height(estimate, parameters.target_height, lens, size)
+                return ranging.with_height(estimate, parameters.target_height, camera, size)
             except UastError as error:
                 causes.append(str(error))
         if causes:

@@ -104,7 +104,7 @@ class Parameters:
             parse_box(self.box)
 
     def changed(self, changes: dict[str, Any]) -> Parameters:
-        """With these values as YAML gives them, or an InputError."""
+        """A copy with these values, in the types that YAML gives; a bad one is an InputError."""
         values = asdict(self) | changes
         # YAML makes a list of [1, 2, 3, 4], and a number of a class or id such as 0.
         for name, value in changes.items():
@@ -124,7 +124,7 @@ FIELDS = {item.name: item for item in fields(Parameters)}
 
 
 def own_values(given: dict[str, Any], warn: Callable[[str], object]) -> dict[str, Any]:
-    """Those that are the tracker's. A misspelt name is an InputError."""
+    """Picks the tracker's parameters out of `given`. A misspelt name is an InputError."""
     for name in sorted(given.keys() - {*FIELDS, "use_sim_time", "start_type_description_service"}):
         if difflib.get_close_matches(name.lower(), FIELDS, cutoff=0.8):
             raise InputError(f"parameter {unknown_name(name, list(FIELDS))}")

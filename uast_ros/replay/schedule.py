@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 from uast_ros.boxes import Box, visible_box
 from uast_ros.errors import InputError
+from uast_ros.media.bags.answers import stamp_of
 from uast_ros.media.bags.records import TYPES, to_time
 from uast_ros.media.labels import parse_box
-from uast_ros.media.messages import Messages
-from uast_ros.replay.recorded import STARTED, stamp_of
-from uast_ros.replay.source import Shot
+from uast_ros.media.source import Shot
+from uast_ros.pipeline.messages import Messages
+from uast_ros.pipeline.targets import STARTED
 
 SLACK = 1e-3  # Seconds. At 30 Hz, the frame at 0.5 s may be stamped 0.499999995.
 
@@ -54,7 +55,9 @@ def typed_boxes(texts: Sequence[str]) -> list[TypedBox]:
     return sorted(every, key=lambda typed: typed.seconds)
 
 
-class Boxes:
+class BoxSchedule:
+    """Turns typed boxes into TargetEvents when their time comes."""
+
     def __init__(self, boxes: Sequence[TypedBox], first: Shot) -> None:
         for typed in boxes:
             visible_box(typed.box, *first.size)
@@ -73,7 +76,7 @@ class Boxes:
         return events
 
 
-class Events:
+class EventSchedule:
     """Every frame is taken. A start shows on its own frame, and a removal after it."""
 
     problems: Sequence[str] = ()

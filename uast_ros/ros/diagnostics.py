@@ -11,12 +11,17 @@ REPEAT_SECONDS = 5.0  # Between log lines about one subject.
 HOLD_SECONDS = 2.0  # A problem stays in the diagnostics this long after it was last seen.
 
 
-class Health:
+class Diagnostics:
+    """The node's form of the pipeline's `Health`."""
+
     def __init__(self, node: Node) -> None:
         self._node = node
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._logged: dict[str, float] = {}
         self._problems: dict[str, tuple[float, bytes, str]] = {}
+
+    def info(self, text: str) -> None:
+        self._node.get_logger().info(text)
 
     def log(self, subject: str, text: str, *, error: bool = False) -> None:
         now = time.monotonic()
@@ -34,6 +39,7 @@ class Health:
         self.note(subject, text, DiagnosticStatus.ERROR if error else DiagnosticStatus.WARN)
 
     def note(self, subject: str, text: str, level: bytes = DiagnosticStatus.WARN) -> None:
+        """Show it in the diagnostics, without logging it."""
         self._problems[subject] = time.monotonic(), level, text
 
     def publish(self, summary: str, values: dict[str, object]) -> None:

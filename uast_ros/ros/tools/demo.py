@@ -22,9 +22,9 @@ from uast_ros.media.camera_messages import raw_frame
 from uast_ros.media.labels import parse_box
 from uast_ros.media.video import Video, VideoWriter
 from uast_ros.msg import CertaintyArray
-from uast_ros.ros.client import init_target, wait_for
 from uast_ros.ros.messages import from_bbox, to_bbox
 from uast_ros.ros.running import running, stay_on_loopback
+from uast_ros.ros.tools.client import init_target, wait_for
 from uast_ros.srv import InitTarget
 from uast_ros.tracking.estimate import State
 
@@ -74,7 +74,7 @@ def follow(video: Video, box: Box, output: Path) -> None:
             ros, node, "tracker", InitTarget.Request(bbox=to_bbox(box)), PATIENCE
         )
         print(f"tracker/init_target: {response.message}", flush=True)
-        camera = stack.enter_context(process("uast_ros.ros.player", str(video.path)))
+        camera = stack.enter_context(process("uast_ros.ros.tools.player", str(video.path)))
         wait_for(ros, node, "the first box", lambda: printer.frames, PATIENCE)
         ros.spin(node, until=lambda: camera.poll() is not None or tracker.poll() is not None)
         if tracker.returncode or camera.returncode:

@@ -19,9 +19,9 @@ from uast_ros.errors import InputError, UastError
 from uast_ros.media.camera_messages import raw_frame
 from uast_ros.media.images import read_image
 from uast_ros.media.labels import parse_box
-from uast_ros.ros.client import init_target, wait_for
 from uast_ros.ros.messages import to_bbox
 from uast_ros.ros.running import Running, running
+from uast_ros.ros.tools.client import init_target, wait_for
 from uast_ros.srv import InitTarget
 
 WINDOW = "Drag a box around the target"

@@ -1,0 +1,1 @@
+"""Everything that the node decides, without ROS. The node and the replay both run it."""

@@ -1,0 +1,247 @@
+"""The pipeline: frames, side inputs, requests and the time go in, and outputs come out."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from copy import copy
+from typing import Any
+
+from uast_ros.boxes import Box
+from uast_ros.errors import InputError, TooOldError
+from uast_ros.frame import Frame
+from uast_ros.media.labels import parse_box
+from uast_ros.pipeline.candidates import best_candidate, class_and_score
+from uast_ros.pipeline.health import Health
+from uast_ros.pipeline.localizer import Localizer
+from uast_ros.pipeline.messages import Messages
+from uast_ros.pipeline.outputs import Answer, Notice, Output, Size
+from uast_ros.pipeline.parameters import FIELDS, Parameters
+from uast_ros.pipeline.targets import DEFAULT_ID, Code, RemoveResult, StartResult, Targets
+from uast_ros.pipeline.timing import Clock, Watchdog
+from uast_ros.tracking.estimate import Estimate, LostReason, State
+from uast_ros.tracking.tracker import Tracker
+
+NOT_ACTIVE = "the node is not active"
+CLICK_SECONDS = 10.0  # A first click is forgotten after this.
+QUIET_START_SECONDS = 3.0  # Time for discovery, before a missing camera is worth a warning.
+REQUEST_FIELDS = "id", "class_id", "bbox", "image_width", "image_height", "stamp", "image"
+
+
+class Pipeline:
+    """Decides all that the node does. Call it from one thread.
+
+    Messages come in as any objects with ROS's fields, and go out as `types` builds them, so it
+    runs on rclpy's classes and on a bag library's alike. `clock` gives nanoseconds. Any method
+    may call `publish`.
+    """
+
+    def __init__(
+        self,
+        parameters: Parameters,
+        types: Any,
+        clock: Callable[[], int],
+        publish: Callable[[Output], None],
+        health: Health,
+    ) -> None:
+        self.parameters = parameters
+        self.messages = Messages(types)
+        self.localizer = Localizer(health.warn)
+        self.tracker: Tracker | None = None  # While configured.
+        self.active = False
+        self.frames = 0
+        self.missed_starts: list[str] = []  # Why recorded starts could not be repeated.
+        self._types, self._publish, self._health = types, publish, health
+        self._clock = Clock(clock)
+        self._watchdog = Watchdog(self._clock)
+        self._targets: Targets | None = None
+        self._header: Any = types.Header()  # Of the last frame, as is the size.
+        self._size: Size = (0, 0)
+        self._first_click: tuple[tuple[float, float], int] | None = None
+
+    # Frames and side inputs.
+
+    def on_frame(self, frame: Frame, header: Any, events: Sequence[Any] = ()) -> None:
+        """`events` are TargetEvents of a replay, which this frame's answer is to reflect."""
+        assert self.tracker and self._targets
+        self._header, self._size = header, (frame.width, frame.height)
+        self.frames += 1
+        before = self.tracker.estimates
+
+        # Follow the running targets, then start those that were waiting for this frame.
+        self.tracker.update(frame)
+        self._targets.start_pending()
+        for event in events:
+            self.repeat(event)
+        estimates = self.tracker.estimates
+
+        self._answer(frame, header, estimates)
+        self._watchdog.frame_done(self.parameters.frame_timeout)
+        self._log_doubts(before, estimates)
+
+    def on_camera_info(self, info: Any) -> None:
+        self.localizer.info = info
+
+    def on_depth(self, image: Any) -> None:
+        self.localizer.depths.append(image)
+
+    def on_candidates(self, candidates: Any) -> None:
+        if not self._targets or self._targets.any_alive():
+            return
+        if best := best_candidate(candidates, self._size, self.parameters):
+            name, class_id = self.parameters.pose_target, class_and_score(best)[0]
+            stamp = candidates.header.stamp
+            self._start("candidates", id=name, class_id=class_id, bbox=best.bbox, stamp=stamp)
+
+    def _answer(self, frame: Frame, header: Any, estimates: list[Estimate]) -> None:
+        """Adds bearing and range to a frame's estimates, and publishes them."""
+        size = frame.width, frame.height
+        estimates = self.localizer.localize(estimates, header, size, self.parameters)
+        self._clock.read()
+        camera, pose_target = self.localizer.camera, self.parameters.pose_target
+        self._publish(Answer(header, size, self._clock.now, estimates, frame, camera, pose_target))
+
+    def _log_doubts(self, before: list[Estimate], estimates: list[Estimate]) -> None:
+        were_tracking = {estimate.id for estimate in before if estimate.state is State.TRACKING}
+        for estimate in estimates:
+            name = repr(estimate.id)
+            if estimate.id in were_tracking and estimate.state is not State.TRACKING:
+                text = f"{name} is {estimate.state.name}, with certainty {estimate.certainty:.2f}"
+                self._health.log(f"state {name}", text)
+            if estimate.box_certainty < 0.5:  # The warning of the paper's Algorithm 1.
+                text = f"{name} has unsure edges: C is {estimate.box_certainty:.2f}"
+                self._health.log(f"edges {name}", text)
+
+    # Time.
+
+    def tick(self) -> None:
+        """Call this every TICK_SECONDS: it applies the timeouts."""
+        if not (self.active and self._targets):
+            return
+        self._clock.read()
+        self._targets.expire_pending()
+        if self._watchdog.tick(self.parameters.frame_timeout):
+            self.suspend(LostReason.NO_FRAMES)
+
+    def suspend(self, reason: LostReason, elapsed: float | None = None) -> None:
+        """Publishes every target as lost. Each is searched for when frames come again."""
+        self._clock.read()
+        elapsed = self._watchdog.since_frame if elapsed is None else elapsed
+        if self.tracker and (estimates := self.tracker.suspend(reason, elapsed)):
+            self._publish(Answer(self._header, self._size, self._clock.now, estimates))
+
+    def on_camera_found(self) -> None:
+        """A camera has appeared. If it is the first, it gets the whole timeout for a frame."""
+        if not self.frames:
+            self._clock.read()
+            self._watchdog.restart()
+
+    def camera_is_silent(self) -> bool:
+        self._clock.read()
+        timeout = self.parameters.frame_timeout if self.frames else QUIET_START_SECONDS
+        return self.active and self._watchdog.overdue(timeout)
+
+    def on_failure(self, error: Exception) -> None:
+        """`on_frame` has raised. The last message must not stay confident."""
+        self._health.warn("failure", f"tracking failed on a frame: {error!r}", error=True)
+        self.suspend(LostReason.NO_FRAMES)
+
+    # Requests.
+
+    def start(self, request: Any, source: str) -> StartResult:
+        """From anything with the fields of an InitTarget request."""
+        return self._start(source, **{name: getattr(request, name) for name in REQUEST_FIELDS})
+
+    def on_target(self, detection: Any) -> None:
+        class_id, stamp = class_and_score(detection)[0], detection.header.stamp
+        self._start("topic", id=detection.id, class_id=class_id, bbox=detection.bbox, stamp=stamp)
+
+    def on_click(self, point: Any) -> None:
+        """Two clicks mark opposite corners of a box."""
+        self._clock.read()
+        first, self._first_click = self._first_click, None
+        if first and self._clock.since(first[1]) <= CLICK_SECONDS:
+            box = Box.between(first[0], (point.x, point.y))
+            self._start("clicks", bbox=self.messages.bbox(box))
+        else:
+            self._first_click = (point.x, point.y), self._clock.steady
+
+    def remove(self, request: Any, source: str) -> RemoveResult:
+        """From anything with the fields of a RemoveTarget request."""
+        if not self._targets:
+            return RemoveResult(False, "the node is not configured")
+        return self._targets.remove(None if request.all else request.id or DEFAULT_ID, source)
+
+    def repeat(self, event: Any) -> None:
+        """Carries out a TargetEvent that was recorded or typed, and publishes it again."""
+        assert self.tracker and self._targets
+        try:
+            done = self._targets.repeat(event)
+        except TooOldError as error:
+            self.missed_starts.append(f"it lacks the frame that {event.id!r} started on: {error}")
+            return
+        if done:
+            event = copy(event)
+            event.generation = self.tracker.generation(event.id)
+            event.frames_processed = self.frames
+            self._publish(Notice("events", event))
+
+    def change_parameters(self, changes: dict[str, Any]) -> None:
+        """Takes all the changes, or none with an InputError."""
+        parameters = self.parameters.changed(changes)
+        for name in changes:
+            differs = getattr(parameters, name) != getattr(self.parameters, name)
+            if differs and self.tracker and not FIELDS[name].metadata["live"]:
+                raise InputError(f"{name} changes only while the node is unconfigured")
+        self.parameters = parameters
+        if self.tracker:
+            self.tracker.certainty_threshold = parameters.certainty_threshold
+            self.tracker.reacquire_timeout = parameters.reacquire_timeout
+
+    def _start(self, source: str, **fields: Any) -> StartResult:
+        result = StartResult(Code.INACTIVE, NOT_ACTIVE)
+        if self._targets and self.active:
+            self._clock.read()
+            request = self._types.TargetEvent(source=source, **fields)
+            result = self._targets.start(request, self.parameters.pending_timeout)
+        if not result.success:
+            self._health.log(source, f"refused a target from {source}: {result.message}")
+        return result
+
+    def _announce(self, event: Any) -> None:
+        self._clock.read()
+        event.header, event.frames_processed = self._header, self.frames
+        event.published = self.messages.time(self._clock.now)
+        self._publish(Notice("events", event))
+
+    # The lifecycle.
+
+    def configure(self) -> None:
+        """Loads the model, or raises a UastError."""
+        self.tracker = self.parameters.tracker()
+        self._targets = Targets(
+            self.tracker, self._types, self._clock, self._health, self._announce
+        )
+        if self.tracker.device_warning:
+            self._health.warn("device", self.tracker.device_warning)
+        if self.parameters.box:  # It waits for as long as the camera takes to start.
+            bbox = self.messages.bbox(parse_box(self.parameters.box))
+            request = self._types.TargetEvent(source="the box parameter", bbox=bbox)
+            self._targets.start(request, math.inf)
+
+    def activate(self) -> None:
+        self.active = True
+        self._clock.read()
+        self._watchdog.restart()
+
+    def deactivate(self) -> None:
+        if self.active:
+            self.active = False
+            self.suspend(LostReason.NODE_STOPPED, 0.0)
+            self.localizer.clear()
+
+    def cleanup(self) -> None:
+        self.deactivate()
+        if self._targets:
+            self._targets.remove(None, "cleanup")
+        self.tracker = self._targets = None
