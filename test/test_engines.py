@@ -1,6 +1,5 @@
 import json
 import os
-import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -147,12 +146,13 @@ def python(code, **environment):
 def test_int8_is_right_without_vnni(clip, tmp_path):
     engine = CpuEngine(BUNDLE, "int8", 1)
     query = query_of(engine, *clip[0][:2])
-    (tmp_path / "query").write_bytes(pickle.dumps(query))
+    np.savez(tmp_path / "query.npz", **query._asdict())
     code = f"""
-import pickle
+import numpy as np
+from uast_ros.engines.base import Query
 from uast_ros.bundle import Bundle
 from uast_ros.engines.cpu import CpuEngine
-query = pickle.load(open({str(tmp_path / "query")!r}, "rb"))
+query = Query(**np.load({str(tmp_path / "query.npz")!r}))
 print(CpuEngine(Bundle.load("default"), "int8", 1).search([query])[0].score.tolist())
 """
     score = json.loads(python(code, ONEDNN_MAX_CPU_ISA="AVX2"))

@@ -10,8 +10,8 @@ from uast_ros import Box
 from uast_ros.architecture import Architecture
 from uast_ros.engines.base import Response
 from uast_ros.engines.eager import TorchEngine
+from uast_ros.model.correlation import correlate
 from uast_ros.model.head import Head, Prediction, expectation, neighbours
-from uast_ros.model.hosts import correlate
 from uast_ros.model.loss import (
     LossSettings,
     centerness,
@@ -140,7 +140,7 @@ def test_the_gaussian_loss_is_the_negative_log_likelihood():
     torch.testing.assert_close(gaussian_loss(mean, spread, label), expected)
 
 
-def test_the_hosts_correlation_is_a_depthwise_convolution():
+def test_the_correlation_is_a_depthwise_convolution():
     torch.manual_seed(0)
     search, kernel = torch.randn(2, 3, 9, 8), torch.randn(2, 3, 5, 3)
     for got, own, weights in zip(correlate(search, kernel), search, kernel, strict=True):
@@ -156,7 +156,7 @@ def map_of(scores, distributions, around):
         table[cell] = value.tolist()
     response = Response(score, table @ np.arange(17, dtype=np.float32), table, None)
     return ResponseMap(
-        SEARCHER.engine, Grid(ARCHITECTURE), around, SEARCHER.window(around), response
+        SEARCHER.engine, Grid(ARCHITECTURE), None, around, SEARCHER.window(around), response
     )
 
 

@@ -32,6 +32,9 @@ LIMITS = {
     "tower_groups": (0, 512),
     "bins": (2, 256),
     "bin_size": (0.1, 256),
+    "patch_size": (0, 256),
+    "reid_size": (1, 1024),
+    "reid_share": (0, 1),
 }
 
 
@@ -55,6 +58,9 @@ class Architecture:
     quality: str = "aligned"
     bins: int = 17
     bin_size: float = 8.0
+    patch_size: int = 0  # Pixels across the re-identification network's input; 0 if there is none.
+    reid_size: int = 64  # The length of its vector.
+    reid_share: float = 0.7  # Its share of a similarity. The pooled features have the rest.
 
     def __post_init__(self) -> None:
         for name, (least, most) in LIMITS.items():
@@ -67,6 +73,8 @@ class Architecture:
             raise ValueError("quality 'aligned' needs regression 'distribution'")
         if not 0 < self.stride <= self.template_size < self.search_size <= 4 * self.template_size:
             raise ValueError("search_size must be above template_size, and at most four times it")
+        if self.patch_size % 8:
+            raise ValueError("patch_size must be a multiple of 8")
         if (self.search_size - self.template_size) % self.stride:
             raise ValueError(f"the two sizes must differ by a multiple of {self.stride}")
         if self.map_rows < 1:

@@ -18,6 +18,8 @@ Array = NDArray[Any]
 
 # Thinner targets are stretched to this in the crop, so that they still cover a row of cells.
 MAX_CROP_ASPECT = 4.0
+# The re-identification network sees a box grown by this factor, stretched to a square.
+PATCH_MARGIN = 1.15
 
 
 class Box(NamedTuple):

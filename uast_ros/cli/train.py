@@ -51,14 +51,16 @@ def train(options: argparse.Namespace) -> None:
     import torch
     from torch import distributed
 
-    from uast_ros.model.network import Network
     from uast_ros.training.export import exported
+    from uast_ros.training.identities import Identities
     from uast_ros.training.pairs import Pairs
     from uast_ros.training.recipe import load_recipe
-    from uast_ros.training.trainer import Trainer, pretrained_network
+    from uast_ros.training.trainer import Trainer, continued_network, pretrained_network
 
     start = Bundle.load(options.init) if options.init else None
     recipe = load_recipe(options.recipe, start.architecture if start else None)
+    if recipe.task == "reid" and not start:
+        raise InputError(f"recipe {options.recipe} adds to a trained model: give one as --init")
     device = options.device
     model = options.output / "model.safetensors"
     if model.exists():
@@ -73,36 +75,37 @@ def train(options: argparse.Namespace) -> None:
         if device == "cuda":
             torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
         distributed.init_process_group("nccl" if device == "cuda" else "gloo")
-    if start:  # The weights fit any sizes of crop.
-        network = Network.from_bundle(replace(start, architecture=recipe.architecture))
-    else:
-        network = pretrained_network(recipe)
+    network = continued_network(start, recipe) if start else pretrained_network(recipe)
     trainer = Trainer(network, recipe, options.output / "checkpoint.pt", device)
-    pairs = Pairs.load(recipe, options.data)
-    trainer.run(pairs, options.workers)
+    examples = (Identities if recipe.task == "reid" else Pairs).load(recipe, options.data)
+    trainer.run(examples, options.workers)
     if distributed.is_initialized():
         distributed.destroy_process_group()
     if trainer.rank == 0:
         bundle = network.to_bundle()
         if start:
             bundle = replace(bundle, calibration=start.calibration)
-        exported(bundle, pairs).save(model)
+        if isinstance(examples, Pairs):
+            bundle = exported(bundle, examples)
+        elif start:  # The search network has not changed, so its INT8 graph still holds.
+            bundle = replace(bundle, exports=start.exports | exported(bundle).exports)
+        bundle.save(model)
         log.info("wrote %s; fit its certainty with `uast calibrate`", model)
 
 
 def export(options: argparse.Namespace) -> None:
     """Make a model's graphs afresh from its weights: for the CPU engine, or as ONNX."""
-    from uast_ros.training.export import exported, write_onnx
+    from uast_ros.training.export import exported, onnx_files, write_onnx
     from uast_ros.training.pairs import Pairs
     from uast_ros.training.recipe import load_recipe
 
     bundle = Bundle.load(options.model)
     if options.output.suffix.lower() == ".onnx":
-        paths = [options.output.with_suffix(f".{part}.onnx") for part in ("describe", "search")]
+        paths = onnx_files(bundle, options.output).values()
         for path in paths:
             common.check_output(path, options.overwrite)
-        write_onnx(bundle, *paths)
-        log.info("wrote %s and %s", *paths)
+        write_onnx(bundle, options.output)
+        log.info("wrote %s", ", ".join(map(str, paths)))
     else:
         common.check_output(options.output, options.overwrite)
         recipe = replace(load_recipe(options.recipe), architecture=bundle.architecture)

@@ -12,6 +12,7 @@ from uast_ros.engines.base import Engine, Query, blank_cells, blank_query
 from uast_ros.errors import ModelError
 
 SCORE_TOLERANCE, SIDE_TOLERANCE = 0.05, 0.25  # The second is in bins, on average.
+MIN_SIMILARITY = 0.999  # Between the two re-identification vectors of one patch.
 
 
 def check_agreement(
@@ -30,6 +31,10 @@ def check_agreement(
         own, template = (e.describe(cells, box).template for e in (engine, reference))
         if not np.allclose(own, template, atol=0.02 * abs(template).max()):
             raise ModelError(f"{engine.name} describes a target otherwise than {reference.name}")
+        if architecture.patch_size:
+            patch = cv2.resize(crop, (architecture.patch_size,) * 2)
+            if not engine.reidentify(patch) @ reference.reidentify(patch) >= MIN_SIMILARITY:
+                raise ModelError(f"{engine.name} embeds a patch otherwise than {reference.name}")
         queries.append(Query(crop, np.tile(template, (len(blank), 1))))
     expected = reference.search(queries)
     for batch in batches:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -9,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from uast_ros.architecture import Architecture
-from uast_ros.boxes import Array, Box
+from uast_ros.boxes import PATCH_MARGIN, Array, Box
+from uast_ros.frame import Frame
 
 
 class Query(NamedTuple):
@@ -33,7 +35,8 @@ class Description(NamedTuple):
 
 
 class Engine(ABC):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, architecture: Architecture) -> None:
+        self.architecture = architecture
         self.name = name  # Library, device, and precision as its last word.
         self._asked: list[Query] = []
         self._answers: list[Response] = []
@@ -45,6 +48,24 @@ class Engine(ABC):
     @abstractmethod
     def search(self, queries: Sequence[Query]) -> list[Response]:
         """One response to each query."""
+
+    @abstractmethod
+    def reidentify(self, patch: Array) -> Array:
+        """The re-identification network's unit vector. Only for a model with a `patch_size`."""
+
+    def embed(self, frame: Frame, box: Box, pooled: Array) -> Array:
+        """The unit vector by which the tracker tells objects apart, for a box in a frame.
+
+        It joins `pooled`, the embedding that `describe` gives for that box, with the
+        re-identification network's. So the dot product of two is a weighted mean of the two
+        similarities. A model without that network has only the first.
+        """
+        size, share = self.architecture.patch_size, self.architecture.reid_share
+        if not size:
+            return pooled
+        window = Box.around(*box.centre, max(box.w, 1), max(box.h, 1)).grown(PATCH_MARGIN)
+        individual = self.reidentify(frame.crop(window, size))
+        return np.concatenate([math.sqrt(1 - share) * pooled, math.sqrt(share) * individual])
 
     def start(self, query: Query) -> Callable[[], Response]:
         """Gives a function to call once for the response. Unless an engine can work ahead, all
@@ -65,6 +86,10 @@ def blank_cells(architecture: Architecture) -> tuple[Array, Box]:
     size = architecture.template_size
     shape = architecture.template_rows**2, architecture.feature_channels
     return np.zeros(shape, np.float32), Box(0, 0, size, size).grown(0.5)
+
+
+def blank_patch(architecture: Architecture) -> Array:
+    return np.zeros((architecture.patch_size, architecture.patch_size, 3), np.uint8)
 
 
 def blank_query(engine: Engine, architecture: Architecture) -> Query:

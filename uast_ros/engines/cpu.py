@@ -69,14 +69,22 @@ class CpuEngine(Engine):
                 raise ModelError(f"OpenVINO cannot load the model's export: {error}") from error
 
         core = openvino.Core()
-        super().__init__(f"openvino cpu {precision}")
+        super().__init__(f"openvino cpu {precision}", bundle.architecture)
         with ThreadPoolExecutor(1) as beside:  # Compiling is most of the time to the first box.
             describing = beside.submit(compiled, "describe.float32", 1)
+            reid = None
+            if bundle.architecture.patch_size:
+                reid = beside.submit(compiled, "reid.float32", 1)
             self._search = compiled(f"search.{precision}", threads)
         self._describe = describing.result()
+        self._reid = reid.result() if reid else None
 
     def describe(self, cells: Array, box: Box) -> Description:
         return Description(*self._describe.start((cells, box))())
+
+    def reidentify(self, patch: Array) -> Array:
+        assert self._reid
+        return self._reid.start((patch,))()[0]
 
     def search(self, queries: Sequence[Query]) -> list[Response]:
         return [response() for response in list(map(self.start, queries))]

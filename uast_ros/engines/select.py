@@ -68,6 +68,7 @@ def cuda_engine(bundle: Bundle, device: str, precision: str) -> tuple[Engine, st
     try:
         graphed = GraphedEngine(bundle, device, "float16" if precision == "auto" else precision)
         check_agreement(graphed, eager, bundle.architecture, BATCHES)
-    except (ModelError, RuntimeError) as error:
+    # Before version 2.1, torch has no capture modes and raises TypeError.
+    except (ModelError, RuntimeError, TypeError) as error:
         return eager, f"tracking without CUDA graphs, which is slower: {error}"
     return graphed, ""

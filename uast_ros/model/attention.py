@@ -11,13 +11,14 @@ from uast_ros.model.layers import conv_norm, inside_box, template_shares, to_cel
 
 
 class Mixer(nn.Module):
-    """Spreads the evidence of single cells, so that each knows its surroundings and rivals."""
+    """Spreads the evidence of single cells, so that each knows its surroundings and distractors."""
 
     def __init__(self, inputs: int, channels: int, rows: int) -> None:
         super().__init__()
         self.reduce = conv_norm(inputs, channels)
         self.near = conv_norm(channels, channels, 3)
         self.far = conv_norm(channels, channels, 3, dilation=(2, 2))
+        # The strongest evidence anywhere in the map. Model files store it under this name.
         self.rivals = nn.Sequential(nn.MaxPool2d(rows), nn.Conv2d(channels, channels, 1))
         self.last = conv_norm(channels, channels, 3)
 
@@ -32,7 +33,7 @@ class Mixer(nn.Module):
 class AttentionMatching(nn.Module):
     """Each search cell looks up the template cells that resemble it.
 
-    A template is one vector. For each cell it has a key, which is the cell's look, and a value,
+    A template is one vector. For each cell it has a key, which is its appearance, and a value,
     which also says where it lies on the target or beside it; then a summary of the whole target.
     The first template and any number of recent ones are searched together.
     """
@@ -45,7 +46,7 @@ class AttentionMatching(nn.Module):
         self.stride = architecture.stride
         self.nominal_half = architecture.template_size / 4
         self.template_rows = architecture.template_rows
-        self.look = conv_norm(features, width, relu=False)
+        self.look = conv_norm(features, width, relu=False)  # Makes keys; the name is stored.
         self.log_sharpness = nn.Parameter(torch.tensor(2.3))
         self.content = nn.Linear(features, width)
         self.place = nn.Sequential(nn.Linear(9, width), nn.ReLU(), nn.Linear(width, width))
@@ -66,7 +67,7 @@ class AttentionMatching(nn.Module):
             offsets / self.nominal_half,
             (2 * (half / self.nominal_half).log()).expand_as(inside),
         ]
-        keys = self._looks(to_map(cells, self.template_rows)) * self.log_sharpness.exp()
+        keys = self._embedded(to_map(cells, self.template_rows)) * self.log_sharpness.exp()
         values = 0.3 * self.content(cells) + self.place(torch.cat(geometry, -1))
         summary = self.summary((cells * cover).sum(1, keepdim=True) / cover.sum(1, keepdim=True))
         return torch.cat([torch.cat([keys, values], -1).flatten(1), summary[:, 0]], -1)
@@ -81,18 +82,18 @@ class AttentionMatching(nn.Module):
         table, summaries = marked.split_with_sizes([cells * 2 * width, self.columns[2]], -1)
         table = table.reshape(-1, count * cells, 2 * width)
         summary = shares[None].to(features.dtype) @ summaries
-        looks = self._looks(features)
-        affinity = looks @ table[..., :width].transpose(1, 2)
+        queries = self._embedded(features)
+        affinity = queries @ table[..., :width].transpose(1, 2)
         weights = (affinity + shares.log().repeat_interleave(cells)).softmax(-1)
         found_keys, found = (weights.to(features.dtype) @ table).chunk(2, -1)
         evidence = [
             to_map(found, self.rows),
-            to_map(found_keys * looks, self.rows),  # How alike the best matches really are.
+            to_map(found_keys * queries, self.rows),  # How similar the best matches really are.
             features,
             features * summary[:, 0, :, None, None],
         ]
         mixed = self.mixer(torch.cat(evidence, 1))
         return mixed, mixed
 
-    def _looks(self, features: Tensor) -> Tensor:
+    def _embedded(self, features: Tensor) -> Tensor:
         return normalize(to_cells(self.look(features)), dim=-1).to(features.dtype)

@@ -1,7 +1,7 @@
-"""A look: one unit vector for what a box holds, trained to tell an object from its look-alikes.
+"""The pooled embedding: a unit vector for what a box holds, made from the backbone's features.
 
-The score says how well a place fits the target. Looks can also be compared with those of things
-known not to be the target, which no single score can do.
+The score says how well a place fits the target. An embedding can also be compared with those of
+distractors, which no single score can do.
 """
 
 from __future__ import annotations
@@ -15,7 +15,8 @@ from uast_ros.model.head import Prediction
 
 HIDDEN = 128
 SPREAD = 0.28  # Of the pooling, as a share of the box: its corners are mostly background.
-EVEN, STEEPNESS = 0.6, 10.0  # The likeness at which "same" is as likely as not, and odds per unit.
+EVEN = 0.6  # The similarity at which two views are as likely as not to show one object.
+STEEPNESS = 10.0  # How much the log-odds of that rise for each unit of similarity.
 
 
 class Identity(nn.Module):
@@ -32,8 +33,8 @@ class Identity(nn.Module):
         return normalize(self.whole(pooled[:, 0]).float(), dim=-1)
 
 
-def rival_boxes(prediction: Prediction, boxes: Tensor, architecture: Architecture) -> Tensor:
-    """In each crop, the box that the network likes best of those clear of the labelled one."""
+def distractor_boxes(prediction: Prediction, boxes: Tensor, architecture: Architecture) -> Tensor:
+    """In each crop, the box with the highest score among those clear of the labelled one."""
     found = prediction.boxes(architecture)
     apart = found[..., :2] + found[..., 2:] / 2 - (boxes[:, None, :2] + boxes[:, None, 2:] / 2)
     clear = (apart.abs() >= 0.8 * boxes[:, None, 2:]).any(-1)
@@ -41,13 +42,13 @@ def rival_boxes(prediction: Prediction, boxes: Tensor, architecture: Architectur
 
 
 def identity_loss(
-    first: Tensor, labelled: Tensor, rival: Tensor, boxes: Tensor, identity: Tensor
+    first: Tensor, labelled: Tensor, distractor: Tensor, boxes: Tensor, identity: Tensor
 ) -> Tensor:
-    """The looks of the first templates, against those of the labelled boxes and their rivals."""
+    """Compares the embeddings of first templates with those of labelled boxes and distractors."""
     odds = STEEPNESS * (first @ labelled.T - EVEN)
     shown = boxes[:, 2] > 0
     same, other = shown & (identity == 1), shown & (identity < 1)
     strangers = softplus(odds).triu(1).sum() / len(odds) ** 2
-    rivals = softplus(STEEPNESS * ((first * rival).sum(1) - EVEN)).mean()
+    distractors = softplus(STEEPNESS * ((first * distractor).sum(1) - EVEN)).mean()
     own = softplus(-odds.diagonal()) * same + 3 * softplus(odds.diagonal()) * other
-    return own.mean() + 0.5 * rivals + strangers
+    return own.mean() + 0.5 * distractors + strangers

@@ -11,6 +11,7 @@ def conv_norm(
     outputs: int,
     kernel: int = 1,
     *,
+    stride: int = 1,
     dilation: tuple[int, int] = (1, 1),
     padded: bool = True,
     groups: int = 0,
@@ -19,7 +20,7 @@ def conv_norm(
     """With group norm if `groups` is given, or else batch norm."""
     padding = dilation[0] * (kernel // 2) * padded, dilation[1] * (kernel // 2) * padded
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, padding=padding, dilation=dilation, bias=False),
+        nn.Conv2d(inputs, outputs, kernel, stride, padding, dilation, bias=False),
         nn.GroupNorm(groups, outputs) if groups else nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True) if relu else nn.Identity(),
     )

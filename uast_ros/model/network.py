@@ -12,11 +12,12 @@ from uast_ros.bundle import Bundle
 from uast_ros.errors import ModelError
 from uast_ros.model.attention import AttentionMatching
 from uast_ros.model.backbone import Backbone
+from uast_ros.model.correlation import Ocean, SiamBAN, SiamCAR, SiamGAT
 from uast_ros.model.head import Head, Prediction
-from uast_ros.model.hosts import Ocean, SiamBAN, SiamCAR, SiamGAT
 from uast_ros.model.identity import Identity
 from uast_ros.model.layers import to_cells
 from uast_ros.model.mobilenet import MobileNetV4
+from uast_ros.model.reid import ReidNetwork
 from uast_ros.model.resnet import ResNet50
 from uast_ros.settings import unknown_name
 
@@ -46,6 +47,7 @@ class Network(nn.Module):
         self.matching = MATCHINGS[architecture.matching](architecture)
         self.head = Head(architecture)
         self.identity = Identity(architecture)
+        self.reid = ReidNetwork(architecture) if architecture.patch_size else None
         self.template_cells: Tensor
         self.search_cells: Tensor
         for name, rows, size in (
@@ -64,12 +66,12 @@ class Network(nn.Module):
         """From a template's worth of cells, and the target's box in them."""
         return self.matching.describe(cells, *_placed(self.template_cells, boxes))
 
-    def look(self, cells: Tensor, boxes: Tensor) -> Tensor:
-        """Of a box among the cells of a template, or of a whole search crop."""
+    def embedding(self, cells: Tensor, boxes: Tensor) -> Tensor:
+        """The pooled embedding of a box, among the cells of a template or of a search crop."""
         whole = cells.shape[1] == len(self.search_cells)
         centres = self.search_cells if whole else self.template_cells
-        look: Tensor = self.identity(cells, *_placed(centres, boxes))
-        return look
+        embedding: Tensor = self.identity(cells, *_placed(centres, boxes))
+        return embedding
 
     def forward(self, features: Tensor, templates: Tensor) -> Prediction:
         """Search each map for the target of its templates: the first, then the recent ones."""
@@ -97,14 +99,22 @@ def _placed(centres: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Describe(nn.Module):
-    """A template and a look, as a graph of its own for the engines."""
+    """A template and a pooled embedding, as a graph of its own for the engines."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, cells: Tensor, boxes: Tensor) -> tuple[Tensor, ...]:
-        return self.network.template(cells, boxes), self.network.look(cells, boxes)
+        return self.network.template(cells, boxes), self.network.embedding(cells, boxes)
+
+
+class Reidentify(Describe):
+    """The re-identification network, as a graph of its own for the engines."""
+
+    def forward(self, patches: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+        assert self.network.reid
+        return (self.network.reid(patches),)
 
 
 class Search(Describe):

@@ -10,6 +10,7 @@ import numpy as np
 from uast_ros.architecture import Architecture
 from uast_ros.boxes import Array, Box
 from uast_ros.engines.base import Description, Engine, Response
+from uast_ros.frame import Frame
 
 
 class Grid:
@@ -33,6 +34,7 @@ class ResponseMap:
 
     engine: Engine
     grid: Grid
+    frame: Frame
     around: Box
     window: Box
     response: Response
@@ -49,7 +51,7 @@ class ResponseMap:
         return Candidate(self, int((score + nearness).argmax()))
 
     def describe(self, box: Box) -> Description:
-        """From the features at hand, so that learning needs no crop or backbone run of its own."""
+        """From the features at hand, so that learning needs no backbone run of its own."""
         window, architecture = self.window, self.grid.architecture
         size, stride = architecture.search_size, architecture.stride
         rows, kept = architecture.feature_rows, architecture.template_rows
@@ -58,7 +60,8 @@ class ResponseMap:
         x, y = (min(max(cell, 0), rows - kept) for cell in corner)
         cells = self.response.features.reshape(rows, rows, -1)[y : y + kept, x : x + kept]
         inner = Box(inner.x - x * stride, inner.y - y * stride, max(inner.w, 1), max(inner.h, 1))
-        return self.engine.describe(cells.reshape(kept**2, -1), inner)
+        template, pooled = self.engine.describe(cells.reshape(kept**2, -1), inner)
+        return Description(template, self.engine.embed(self.frame, box, pooled))
 
     def _size_changes(self) -> Array:
         """For each cell, its box's change of scale times its change of aspect ratio, from 1 up."""

@@ -42,7 +42,8 @@ class Searcher:
     def search(self, frame: Frame, around: Box, templates: Array) -> Searching[ResponseMap]:
         window = self.window(around)
         crop = _brightened(frame.crop(window, self.architecture.search_size))
-        return ResponseMap(self.engine, self._grid, around, window, (yield Query(crop, templates)))
+        response = yield Query(crop, templates)
+        return ResponseMap(self.engine, self._grid, frame, around, window, response)
 
     def describe(self, frame: Frame, box: Box) -> Description:
         """The template and the embedding of a box, when there is no template to search with yet."""

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from uast_ros.boxes import Array, Box
 from uast_ros.frame import PADDING
-from uast_ros.training.patches import Sprite, bounds
+from uast_ros.training.patches import Sprite, bounds, rounded
 
 LUMA = np.array([0.114, 0.587, 0.299])
 
@@ -80,12 +80,12 @@ def random_waves(rng: Generator, amplitude: float) -> Array:
     )
 
 
-def scene_colours(rng: Generator) -> Array:
+def scene_colours(rng: Generator, grey: float = 0.14) -> Array:
     """A 3×4 colour map for both crops of a pair: another palette, a grey or thermal camera."""
     colours = np.eye(3, 4)
     if rng.random() < 0.15:
         colours = rng.permutation(colours)
-    if rng.random() < 0.14:
+    if rng.random() < grey:
         colours[:, :3] = LUMA
         if rng.random() < 0.2:
             colours = -colours
@@ -98,7 +98,7 @@ def scene_colours(rng: Generator) -> Array:
 
 
 def relit(rng: Generator, crop: Array, colours: Array) -> Array:
-    """The scene's colours, under this crop's own exposure and cast."""
+    """The scene's colours, under this crop's own exposure and white balance."""
     gain = spread(rng, 0.5 if rng.random() < 0.2 else 0.12) * np.exp(rng.normal(0, 0.025, (3, 1)))
     saturation = spread(rng, 0.25)
     colours = gain * ((saturation * np.eye(3) + (1 - saturation) * LUMA) @ colours)
@@ -135,11 +135,19 @@ def repainted(rng: Generator, sprite: Sprite) -> Sprite:
     return Sprite(cv2.blendLinear(painted, sprite.pixels, body, 1 - body), sprite.outline)
 
 
-def damaged(rng: Generator, crop: Array, resolution: float) -> Array:
+def part_of(rng: Generator, sprite: Sprite) -> Sprite:
+    """Users also track a part of a thing, such as a face or a torso."""
+    x, y, w, h = sprite.box
+    across, down = rng.uniform(0.4, 0.8, 2)
+    left, top = x + w * (1 - across) * rng.uniform(0.2, 0.8), y + h * (1 - down) * rng.random()
+    return Sprite(sprite.pixels, rounded(Box(left, top, w * across, h * down)))
+
+
+def damaged(rng: Generator, crop: Array, resolution: float, most_blur: int = 7) -> Array:
     """Motion blur, then a sensor with `resolution` pixels to each of the crop's, and JPEG."""
     size = len(crop)
     if rng.random() < 0.12:
-        reach = int(rng.integers(2, 8))
+        reach = int(rng.integers(2, most_blur + 1))
         streak = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)
         direction = turned(rng.uniform(0, math.pi))[0]
         dx, dy = (round(reach * value) for value in direction)

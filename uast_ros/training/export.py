@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,10 +16,10 @@ from torch import Tensor
 
 from uast_ros.boxes import Array
 from uast_ros.bundle import Bundle
-from uast_ros.engines.base import Response, blank_cells
+from uast_ros.engines.base import Response, blank_cells, blank_patch
 from uast_ros.engines.openvino_import import openvino
 from uast_ros.files import replacing
-from uast_ros.model.network import Describe, Network, Search
+from uast_ros.model.network import Describe, Network, Reidentify, Search
 from uast_ros.training.objective import described
 from uast_ros.training.pairs import Pair, Pairs
 
@@ -29,14 +29,19 @@ import nncf  # isort: skip
 SAMPLES = 300  # Pairs from which the ranges of INT8 values are measured.
 
 
+class GraphSpec(NamedTuple):
+    module: torch.nn.Module
+    inputs: dict[str, Tensor]  # Blank ones, by name.
+    outputs: Sequence[str]
+
+
 @torch.no_grad()
 def exported(bundle: Bundle, source: Pairs | None = None) -> Bundle:
     """The bundle with float32 graphs of its weights, and INT8 if there are pairs to measure on."""
     network = Network.from_bundle(bundle)
-    description, query = _blank_inputs(network)
     graphs = {
-        "describe.float32": _converted(Describe(network), description),
-        "search.float32": _converted(Search(network), query),
+        f"{name}.float32": _converted(graph.module, graph.inputs)
+        for name, graph in _graphs(network).items()
     }
     if source is not None:
         samples = [_query(network, source[index]) for index in range(SAMPLES)]
@@ -45,21 +50,22 @@ def exported(bundle: Bundle, source: Pairs | None = None) -> Bundle:
     return replace(bundle, exports=files)
 
 
+def onnx_files(bundle: Bundle, output: Path) -> dict[str, Path]:
+    """A file beside `output` for each of the model's graphs."""
+    names = ["describe", "search", *(["reid"] if bundle.architecture.patch_size else [])]
+    return {name: output.with_suffix(f".{name}.onnx") for name in names}
+
+
 @torch.no_grad()
-def write_onnx(bundle: Bundle, describe: Path, search: Path) -> None:
-    """The engines' two graphs in float32, for any size of batch."""
-    network = Network.from_bundle(bundle)
-    description, query = _blank_inputs(network)
-    query["crop"] = query["crop"].float()  # TensorRT has few layers that take bytes.
-    for path, module, inputs, outputs in (
-        (describe, Describe(network), description, ("template", "look")),
-        (search, Search(network), query, Response._fields),
-    ):
-        with replacing(path) as draft, warnings.catch_warnings():
+def write_onnx(bundle: Bundle, output: Path) -> None:
+    """The engines' graphs in float32, for any size of batch, in the files of `onnx_files`."""
+    paths = onnx_files(bundle, output)
+    for graph, (module, inputs, outputs) in _graphs(Network.from_bundle(bundle)).items():
+        with replacing(paths[graph]) as draft, warnings.catch_warnings():
             warnings.simplefilter("ignore")
             torch.onnx.export(
                 module.eval(),
-                tuple(inputs.values()),
+                tuple(part.float() for part in inputs.values()),  # TensorRT seldom takes bytes.
                 draft,
                 input_names=list(inputs),
                 output_names=list(outputs),
@@ -69,13 +75,23 @@ def write_onnx(bundle: Bundle, describe: Path, search: Path) -> None:
             )
 
 
-def _blank_inputs(network: Network) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-    """Of the two graphs, by name."""
+def _graphs(network: Network) -> dict[str, GraphSpec]:
     architecture, size = network.architecture, network.architecture.search_size
     cells, box = (torch.tensor(np.array([part], np.float32)) for part in blank_cells(architecture))
     templates = network.template(cells, box).repeat(1 + architecture.recent_templates, 1)
     crop = torch.zeros(1, size, size, 3, dtype=torch.uint8)
-    return {"cells": cells, "box": box}, {"crop": crop, "templates": templates[None]}
+    query = {"crop": crop, "templates": templates[None]}
+    graphs = {
+        # The manual gives the pooled embedding's name as `look`.
+        "describe": GraphSpec(
+            Describe(network), {"cells": cells, "box": box}, ["template", "look"]
+        ),
+        "search": GraphSpec(Search(network), query, Response._fields),
+    }
+    if network.reid:
+        patch = torch.tensor(blank_patch(architecture))[None]
+        graphs["reid"] = GraphSpec(Reidentify(network), {"patch": patch}, ["embedding"])
+    return graphs
 
 
 def _query(network: Network, pair: Pair) -> tuple[Array, ...]:

@@ -1,4 +1,4 @@
-"""A network on a batch of pairs: what it predicts, and what that costs."""
+"""A network on a batch of pairs: its predictions, and their losses."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from torch.utils.data import DataLoader
 
 from uast_ros.boxes import iou
 from uast_ros.model.head import Prediction
-from uast_ros.model.identity import identity_loss, rival_boxes
+from uast_ros.model.identity import distractor_boxes, identity_loss
 from uast_ros.model.layers import to_cells
 from uast_ros.model.loss import LossSettings, uast_loss
 from uast_ros.model.network import Network
@@ -38,18 +38,26 @@ class Objective(nn.Module):
     ) -> Tensor:
         """Eq. 9's total and its three parts, and the identity loss."""
         network, architecture = self.network, self.network.architecture
-        with torch.autocast(search.device.type, torch.bfloat16, enabled=self.mixed):
-            templates, first = described(network, crops, crop_boxes)
-            features = network.features(search)
-            prediction = network(features, templates)
-            first, cells = self._loosened(first), self._loosened(to_cells(features))
-            looks = (
-                network.look(first, crop_boxes[:, 0]),
-                network.look(cells, boxes),
-                network.look(cells, rival_boxes(prediction, boxes, architecture)),
+        prediction, first, cells = self._predict(crops, crop_boxes, search)
+        with self._autocast():
+            first, cells = self._scale_gradient(first), self._scale_gradient(cells)
+            embeddings = (
+                network.embedding(first, crop_boxes[:, 0]),
+                network.embedding(cells, boxes),
+                network.embedding(cells, distractor_boxes(prediction, boxes, architecture)),
             )
         losses = uast_loss(prediction, boxes, identity, architecture, self.settings)
-        return torch.stack([*losses, identity_loss(*looks, boxes, identity)])
+        return torch.stack([*losses, identity_loss(*embeddings, boxes, identity)])
+
+    def total(self, losses: Tensor) -> Tensor:
+        return losses[0] + losses[-1]
+
+    def summary(self, losses: Tensor) -> str:
+        text = "loss {:.3f} (joint {:.3f}, IoU {:.3f}, DFL {:.3f}), identity {:.3f}"
+        return text.format(*losses.tolist())
+
+    def validation(self, pairs: Pairs) -> str:
+        return f"IoU {self.overlap(pairs):.3f} on unseen pairs"
 
     @torch.no_grad()
     def overlap(self, pairs: Pairs) -> float:
@@ -58,14 +66,24 @@ class Objective(nn.Module):
         device = network.search_cells.device
         for batch in DataLoader(pairs, 8, sampler=UNSEEN):  # type: ignore[arg-type]
             crops, crop_boxes, search, boxes, identity = (part.to(device) for part in batch)
-            with torch.autocast(device.type, torch.bfloat16, enabled=self.mixed):
-                templates = described(network, crops, crop_boxes)[0]
-                prediction: Prediction = network(network.features(search), templates)
+            prediction = self._predict(crops, crop_boxes, search)[0]
             best = prediction.boxes(network.architecture)[range(8), prediction.score.argmax(1)]
             shown = (boxes[:, 2] > 0) & (identity == 1)
             overlaps += iou(best[shown].cpu().numpy(), boxes[shown].cpu().numpy()).tolist()
         return float(np.mean(overlaps))
 
-    def _loosened(self, cells: Tensor) -> Tensor:
-        """The same values, with only a share of the gradient."""
+    def _predict(
+        self, crops: Tensor, crop_boxes: Tensor, search: Tensor
+    ) -> tuple[Prediction, Tensor, Tensor]:
+        """The prediction, and the cells of the first templates and of the search crops."""
+        with self._autocast():
+            templates, first = described(self.network, crops, crop_boxes)
+            features = self.network.features(search)
+            return self.network(features, templates), first, to_cells(features)
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self.network.search_cells.device.type, torch.bfloat16, self.mixed)
+
+    def _scale_gradient(self, cells: Tensor) -> Tensor:
+        """The same values, but the identity loss changes the features only by its weight."""
         return cells.detach() + self.settings.identity_weight * (cells - cells.detach())

@@ -19,6 +19,8 @@ WINDOW = 112  # Pixels that a template window is kept at, at most.
 REACH = 4.2  # A patch's side, in template windows: room for a shifted and rescaled search.
 MIN_SIDE = 8  # Smaller labels are mostly noise.
 MAX_STILL_OBJECTS = 8  # Or a few crowded pictures would make up a whole data set.
+THUMBNAIL_SIDE = 44  # The most pixels that a thumbnail keeps of a box's mean side.
+THUMBNAIL_REACH = 3.0  # A thumbnail's size, in boxes: room for the background beside the object.
 JPEG_QUALITY = [cv2.IMWRITE_JPEG_QUALITY, 92]
 
 
@@ -46,7 +48,7 @@ class Patch:
 
     def cut_free(self) -> Sprite:
         """Without a mask, the outline stands in for one. Its edge would give a target away, so
-        that is only for templates and rivals."""
+        that is only for templates and distractors."""
         if self.cutout is None:
             pixels = cv2.cvtColor(_decode(self.jpeg), cv2.COLOR_BGR2BGRA)
             shape = rounded(bounds(self.outline).grown(1.1)).round().astype(np.int32)
@@ -60,6 +62,10 @@ class Patch:
 
 
 Track = list[Patch]  # One object, in order of time. A still's has one patch.
+
+
+def _jpeg(pixels: Array) -> Array:
+    return cv2.imencode(".jpg", pixels, JPEG_QUALITY)[1]
 
 
 def _decode(data: Array) -> Array:
@@ -103,9 +109,24 @@ def cut_patch(image: Array, label: Label) -> Patch:
         tight = Box(x - 4, y - 4, w + 8, h + 8)
         colour, tight_outline = _shrunk(image, tight, scale, outline)
         opacity, _ = _shrunk(label.mask * 255, tight, scale, outline)
-        jpeg = cv2.imencode(".jpg", colour, JPEG_QUALITY)[1]
-        cutout = jpeg, cv2.imencode(".png", opacity)[1], tight_outline
-    return Patch(cv2.imencode(".jpg", pixels, JPEG_QUALITY)[1], placed, label.category, cutout)
+        cutout = _jpeg(colour), cv2.imencode(".png", opacity)[1], tight_outline
+    return Patch(_jpeg(pixels), placed, label.category, cutout)
+
+
+def thumbnail(patch: Patch) -> Patch:
+    """A small copy, which is quick to decode and has all that re-identification needs."""
+    sprite = patch.in_place()
+    scale = min(1.0, THUMBNAIL_SIDE / sprite.box.area**0.5)
+    pixels, outline = _shrunk(
+        sprite.pixels, sprite.box.grown(THUMBNAIL_REACH), scale, sprite.outline
+    )
+    cutout = None
+    if patch.cutout:
+        free = patch.cut_free()
+        whole = Box(0, 0, *free.pixels.shape[1::-1])
+        small, edge = _shrunk(free.pixels, whole, scale, free.outline)
+        cutout = _jpeg(small[..., :3]), cv2.imencode(".png", small[..., 3])[1], edge
+    return Patch(_jpeg(pixels), outline, patch.category, cutout)
 
 
 def cut_all(dataset: DataSet, root: Path) -> Iterator[tuple[str, Patch]]:

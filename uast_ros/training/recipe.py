@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import numpy as np
 import yaml
 
 from uast_ros.architecture import Architecture
+from uast_ros.boxes import Array
 from uast_ros.errors import InputError
 from uast_ros.media.datasets import LAYOUTS
 from uast_ros.model.loss import LossSettings
@@ -35,7 +37,7 @@ class PairSettings:
     negative: float = 0.08  # Share of pairs whose search shows another object of the same kind.
     kin_score: float = 0.12  # What that object should score, relative to the target.
     repainted: float = 0.08  # Share with the object recoloured: in one crop, it is another.
-    repainted_score: float = 0.75  # Light changes colours too, so this is left to the look.
+    repainted_score: float = 0.75  # Light changes colours too, so the embedding decides.
     occluded: float = 0.22
     pasted_still: float = 0.75  # Share of masked objects that are moved to another background.
     pasted_video: float = 0.35
@@ -44,7 +46,7 @@ class PairSettings:
     rivals: float = 0.25  # Share of unpasted scenes that get other objects pasted in.
     jostled: float = 0.25  # Share of those objects that touch the target.
     part: float = 0.08  # Share of unpasted stills where only a part of the object is the target.
-    habit: float = 0.3  # Share of pairs labelled as by someone who draws looser or tighter.
+    habit: float = 0.3  # Share of pairs whose boxes are all drawn looser or tighter.
     far_zoom: float = 0.35  # Share of searches at up to twice or half the expected size.
     turned_round: float = 0.15  # Share of searches that mirror the template.
     tumbled: float = 0.2  # Share of searches that are turned far from the first template.
@@ -60,9 +62,38 @@ class PairSettings:
 
 
 @dataclass(frozen=True)
+class ReidSettings:
+    """How groups of objects are made for re-identification. Most are shares, from 0 to 1."""
+
+    group_size: int = 8  # Objects of one category that are told apart from each other.
+    similar_colours: float = 0.4  # Groups that are picked for having nearly the same colours.
+    grey: float = 0.25  # Groups seen by a grey or thermal camera.
+    dim: float = 0.08  # Groups seen in poor light.
+    low_resolution: float = 0.3  # Groups whose objects are about 10 to 30 pixels across.
+    repainted: float = 0.06  # Objects that are another of the group in other colours.
+    beside: float = 0.08  # Objects that are only the background beside another.
+    part: float = 0.12  # Stills of which only a part is the object.
+    near: float = 0.5  # Objects whose two views are close in time,
+    near_gap: int = 4  # at most this many of the kept frames apart.
+    pasted_masked: float = 0.75  # Views of masked objects that get another background.
+    pasted_unmasked: float = 0.3  # The same for other objects, cut out along their box.
+    occluded: float = 0.12  # Views with one side covered.
+    tumbled: float = 0.15  # Views that are turned far.
+    new_light: float = 0.15  # Views with a large change of exposure and white balance.
+    box_error: float = 0.08  # The spread of a box's errors, as a share of its size.
+    bend: float = 3.0  # Patch pixels by which stills are bent, to stand in for a change of pose.
+    video_change: float = 0.4  # Video brings its own change of view, so it gets less added.
+
+    def __post_init__(self) -> None:
+        if self.group_size < 2:
+            raise ValueError("group_size must be at least 2")
+
+
+@dataclass(frozen=True)
 class Recipe:
     data: list[DataSet]
     steps: int
+    task: str = "tracking"  # Or reid, which trains the re-identification network and no other.
     batch_size: int = 32  # Of all processes together.
     seed: int = 0
     pretrained: str = "timm/mobilenetv4_conv_small.e2400_r224_in1k"  # Hub name, or a file.
@@ -77,6 +108,7 @@ class Recipe:
     architecture: Architecture = field(default_factory=Architecture)
     pairs: PairSettings = field(default_factory=PairSettings)
     loss: LossSettings = field(default_factory=LossSettings)
+    reid: ReidSettings = field(default_factory=ReidSettings)
 
     def __post_init__(self) -> None:
         if not self.data:
@@ -86,6 +118,16 @@ class Recipe:
                 raise ValueError(f"{name} must be positive")
         if self.optimiser not in ("adamw", "sgd"):
             raise ValueError(f"optimiser must be adamw or sgd, not {self.optimiser!r}")
+        if self.task not in ("tracking", "reid"):
+            raise ValueError(f"task must be tracking or reid, not {self.task!r}")
+        if self.task == "reid" and not self.architecture.patch_size:
+            raise ValueError("task reid needs an architecture with a patch_size")
+
+    @property
+    def shares(self) -> Array:
+        """The chance of drawing from each data set."""
+        shares = np.array([dataset.share for dataset in self.data])
+        return np.asarray(shares / shares.sum())
 
     def rate_at(self, step: int) -> float:
         rise, fall = (step + 1) / self.warmup_steps, 1 - step / self.steps

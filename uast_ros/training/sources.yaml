@@ -84,3 +84,11 @@ ucf101/boxes:
   repository: gurkirt/corrected-UCF101-Annots
   commit: 5de776b9b57a3bb27cb22dc75f3efa808b4445ff
   paths: [/finalAnnots.mat]
+market1501:
+  repository: sybernix/market1501
+  commit: d7cfaf10b09377ff12c487c13775fed505a015c8
+  paths: [/Market-1501-v15.09.15/bounding_box_train/, /Market-1501-v15.09.15/bounding_box_test/, /Market-1501-v15.09.15/readme.txt]
+eth80:
+  repository: Kai-Xuan/ETH-80
+  commit: 9243466b9ca5f15765c88fdaf17c4f10c15a8574
+  paths: ["/*"]

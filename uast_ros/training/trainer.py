@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +17,22 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
+from uast_ros.bundle import Bundle
 from uast_ros.errors import InputError, ModelError
 from uast_ros.files import replacing
 from uast_ros.model.network import Network
+from uast_ros.settings import from_mapping
+from uast_ros.training.identities import Group, Identities
 from uast_ros.training.objective import Objective
 from uast_ros.training.pairs import Pair, Pairs
 from uast_ros.training.recipe import Recipe
+from uast_ros.training.reid_objective import ReidObjective
 
 log = logging.getLogger(__name__)
 
 CHECKPOINT_FORMAT = 1
 CHECKPOINT_STEPS = 200
+REID_SETTINGS = "patch_size", "reid_size", "reid_share"
 
 
 def pretrained_network(recipe: Recipe) -> Network:
@@ -40,6 +45,21 @@ def pretrained_network(recipe: Recipe) -> Network:
     except Exception as error:
         raise ModelError(f"cannot load the pretrained backbone {name}: {error}") from error
     return network
+
+
+def continued_network(start: Bundle, recipe: Recipe) -> Network:
+    """A trained model in the recipe's architecture: its weights fit any sizes of crop.
+
+    The re-identification network is new if the recipe trains one that the model does not have.
+    """
+    weights, architecture = start.weights, recipe.architecture
+    if recipe.task == "reid":
+        reid_settings = {name: getattr(architecture, name) for name in REID_SETTINGS}
+        if replace(start.architecture, **reid_settings) != architecture:
+            raise InputError(f"task reid can change only the {', '.join(REID_SETTINGS)} of a model")
+        torch.manual_seed(recipe.seed)
+        weights = Network(architecture).to_bundle().weights | weights
+    return Network.from_bundle(Bundle(architecture, weights))
 
 
 class Trainer:
@@ -64,26 +84,33 @@ class Trainer:
             if device == "cuda"
             else bool(torch.cpu._is_avx512_bf16_supported())
         )
-        self.objective = Objective(network, recipe.loss, mixed)
-        self.optimiser = _optimiser(network, recipe)
+        self.objective: Objective | ReidObjective
+        self._parameters = _trained_parameters(network, recipe)
+        if network.reid and recipe.task == "reid":
+            self.objective = ReidObjective(network.reid)
+        else:
+            self.objective = Objective(network, recipe.loss, mixed)
+        self.optimiser = _optimiser(network, self._parameters, recipe)
         if checkpoint.exists():
             self._resume()
         self._freeze()
 
-    def batches(self, pairs: Pairs, step: int, workers: int = 0) -> Iterable[Pair]:
+    def batches(
+        self, examples: Pairs | Identities, step: int, workers: int = 0
+    ) -> Iterable[Pair | Group]:
         """This process's share of each batch, from a step to the last."""
         steps, size = self.recipe.steps, self.recipe.batch_size
         return DataLoader(
-            pairs,  # type: ignore[arg-type]
+            examples,  # type: ignore[arg-type]
             size // self.processes,
             sampler=range(step * size + self.rank, steps * size, self.processes),
             num_workers=workers,
         )
 
-    def run(self, pairs: Pairs, workers: int = 0) -> None:
+    def run(self, examples: Pairs | Identities, workers: int = 0) -> None:
         steps, size = self.recipe.steps, self.recipe.batch_size
-        batches = self.batches(pairs, self.step, workers)
-        self._report(pairs)
+        batches = self.batches(examples, self.step, workers)
+        self._report(examples)
         self.network.train()
         losses, since = [], time.monotonic()
         quiet = True if self.rank else None
@@ -92,24 +119,23 @@ class Trainer:
             if self.rank == 0 and (self.step % CHECKPOINT_STEPS == 0 or self.step == steps):
                 self.save()
                 log.info(
-                    "step %d of %d: loss %.3f (joint %.3f, IoU %.3f, DFL %.3f), identity %.3f, "
-                    "%.0f pairs/s",
+                    "step %d of %d: %s, %.0f examples/s",
                     self.step,
                     steps,
-                    *torch.stack(losses).mean(0).tolist(),
+                    self.objective.summary(torch.stack(losses).mean(0)),
                     len(losses) * size / (time.monotonic() - since),
                 )
                 losses, since = [], time.monotonic()
-        self._report(pairs)
+        self._report(examples)
 
-    def learn(self, batch: Pair) -> Tensor:
+    def learn(self, batch: Pair | Group) -> Tensor:
         """One step. Gives the losses."""
         for group in self.optimiser.param_groups:
             group["lr"] = self.recipe.rate_at(self.step) * group.get("rate", 1.0)
         losses: Tensor = self._shared(*(torch.as_tensor(part).to(self.device) for part in batch))
         self.optimiser.zero_grad()
-        (losses[0] + losses[-1]).backward()  # type: ignore[no-untyped-call]
-        nn.utils.clip_grad_norm_(self.network.parameters(), 5.0, error_if_nonfinite=True)
+        self.objective.total(losses).backward()  # type: ignore[no-untyped-call]
+        nn.utils.clip_grad_norm_(self._parameters, 5.0, error_if_nonfinite=True)
         self.optimiser.step()
         self.step += 1
         if self.step == self.recipe.frozen_steps:
@@ -118,15 +144,19 @@ class Trainer:
 
     def _freeze(self) -> None:
         thawed = self.step >= self.recipe.frozen_steps
+        self.network.requires_grad_(False)
+        for parameter in self._parameters:
+            parameter.requires_grad_(True)
         for index, stage in enumerate(self.network.backbone.stages):
-            stage.requires_grad_(thawed and index >= self.recipe.frozen_stages)
+            if not thawed or index < self.recipe.frozen_stages:
+                stage.requires_grad_(False)
         self._shared: nn.Module = self.objective
         if self.processes > 1:  # Anew, as it shares only the gradients that there are at its start.
             self._shared = DistributedDataParallel(self.objective)
 
-    def _report(self, pairs: Pairs) -> None:
+    def _report(self, examples: Any) -> None:
         if self.rank == 0:
-            log.info("step %d: IoU %.3f on unseen pairs", self.step, self.objective.overlap(pairs))
+            log.info("step %d: %s", self.step, self.objective.validation(examples))
 
     def save(self) -> None:
         state = {
@@ -141,13 +171,15 @@ class Trainer:
 
     def _resume(self) -> None:
         try:
+            # With weights_only, torch refuses a file that holds anything but tensors and numbers.
             state = torch.load(self.checkpoint, self.device, weights_only=True)
         except Exception as error:
             raise InputError(f"{self.checkpoint} is not a readable checkpoint: {error}") from error
         if state["format"] != CHECKPOINT_FORMAT:
             raise InputError(f"{self.checkpoint} was written by a newer uast_ros")
-        now = asdict(self.recipe)
-        if changed := [name for name, value in state["recipe"].items() if now[name] != value]:
+        # Read as a recipe, so that settings which are newer than the checkpoint get their defaults.
+        then = asdict(from_mapping(Recipe, state["recipe"], str(self.checkpoint)))
+        if changed := [name for name, value in asdict(self.recipe).items() if then[name] != value]:
             raise InputError(
                 f"{self.checkpoint} belongs to a recipe with other {', '.join(changed)}; "
                 "give this run an output folder of its own"
@@ -158,10 +190,18 @@ class Trainer:
         log.info("resuming at step %d", self.step)
 
 
-def _optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
-    pretrained = list(network.backbone.stages.parameters())
-    known = set(pretrained)
-    fresh = [p for p in network.parameters() if p not in known]
+def _trained_parameters(network: Network, recipe: Recipe) -> list[nn.Parameter]:
+    """The re-identification network's, or all the others: the two are trained apart."""
+    wanted = recipe.task == "reid"
+    return [p for name, p in network.named_parameters() if name.startswith("reid.") == wanted]
+
+
+def _optimiser(
+    network: Network, parameters: list[nn.Parameter], recipe: Recipe
+) -> torch.optim.Optimizer:
+    known = set(network.backbone.stages.parameters())
+    pretrained = [p for p in parameters if p in known]
+    fresh = [p for p in parameters if p not in known]
     groups: list[dict[str, Any]] = [
         {"params": [p for p in fresh if p.ndim > 1], "weight_decay": recipe.weight_decay},
         {"params": [p for p in fresh if p.ndim <= 1]},

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from uast_ros.media.datasets import stills, videos
+from uast_ros.media.datasets import identities, stills, videos
 from uast_ros.media.datasets.common import Label, Picture
 
 __all__ = ["LAYOUTS", "Label", "Picture"]
@@ -19,5 +19,6 @@ LAYOUTS: dict[str, Callable[[Path, Path], Iterator[Picture]]] = {
         *(stills.masks, stills.voc, stills.coco, stills.yolo, stills.visdrone, stills.imagenet_det),
         *(videos.davis, videos.mot, videos.halmstad, videos.jhmdb, videos.ucf24),
         *(videos.got10k, videos.lasot, videos.imagenet_vid, videos.youtube_bb, videos.footage),
+        *(identities.market1501, identities.eth80),
     )
 }
