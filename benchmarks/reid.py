@@ -66,8 +66,9 @@ def two_views(folder: Path) -> tuple[list[list[Array]], Array]:
     for path in sorted(folder.glob("[0-9]*.jpg")):
         people[path.name[:4]][path.name[5:7]].append(path)
     scenery = [path for paths in people.pop("0000").values() for path in paths]
-    for person in rng.permutation(sorted(people))[:PEOPLE]:
-        cameras.append(rng.choice([name for name, seen in people[person].items() if len(seen) > 1]))
+    twice = {name: [c for c in seen if len(seen[c]) > 1] for name, seen in people.items()}
+    for person in rng.permutation([name for name in twice if twice[name]])[:PEOPLE]:
+        cameras.append(rng.choice(twice[person]))
         paths = people[person][cameras[-1]]
         views.append([in_a_scene(path, scenery, rng) for path in (paths[0], paths[-1])])
     return views, np.array(cameras)

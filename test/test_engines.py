@@ -80,7 +80,7 @@ def test_onnx_gives_the_same_answers_for_any_batch(clip, tmp_path):
         np.array([30, 40, 60, 50], np.float32),
     )
     described = describe({"cells": cells[None], "box": box[None]})
-    for name, value in engine.describe(cells, box)._asdict().items():
+    for name, value in zip(("template", "look"), engine.describe(cells, box), strict=True):
         np.testing.assert_allclose(described[name][0], value, atol=2e-3)
     assert uast("export", "default", "--output", tmp_path / "m.onnx") == 2
 
