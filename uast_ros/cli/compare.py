@@ -185,7 +185,7 @@ def _details(
         )
     image = options.image or run.metadata.get("topics", {}).get("image", "")
     try:
-        if exhibits:
+        if exhibits and (footage != run.path or run.answers):  # A bag may hold its own frames.
             pictures = thumbnails.thumbnails(comparison, [e.pair for e in exhibits], footage, image)
     except (UastError, OSError) as error:
         log.warning("the report has no pictures of %s: %s; see --input", run.path, error)

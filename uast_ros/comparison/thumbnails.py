@@ -91,7 +91,9 @@ def _picture(image: Array, pair: Pair) -> bytes:
     rows = (pair.reference, REFERENCE_COLOUR, 4), (pair.row, RUN_COLOUR, 2)
     boxes = [(row.box, colour, gap) for row, colour, gap in rows if row.state is not State.LOST]
     windows: list[Box] = []
-    for box in sorted((box for box, *_ in boxes), key=lambda box: -max(box.w, box.h)):
+    for box in sorted(
+        (box.clipped(width, height) for box, *_ in boxes), key=lambda box: -max(box.w, box.h)
+    ):
         if not any(abs(box.pushed_into(window).point - box.point) < 1 for window in windows):
             side = min(max(CONTEXT * max(box.w, box.h), MIN_CLOSE_UP), max(width, height))
             windows.append(Box.around(*box.centre, side, side).pushed_into(whole))
