@@ -1,6 +1,7 @@
 """`uast compare`."""
 
 import base64
+import io
 import json
 import re
 from xml.etree import ElementTree
@@ -209,6 +210,13 @@ def test_two_folders_give_one_junit_file_and_one_report(tmp_path, capsys):
     assert "&lt;b&gt;: regression" in outputs["report"].read_text()
     assert uast("compare", runs, expected, "--json", runs / "a.csv", "--overwrite") == 2
     assert "is the input" in capsys.readouterr().err
+
+
+def test_an_id_is_printed_in_any_locale(compare, monkeypatch):
+    monkeypatch.setattr("sys.stdout", out := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert compare(RUN.replace("cat", "Zoë"), RUN)[0] == 1
+    out.seek(0)
+    assert r"'Zo\xeb' fails" in out.read()
 
 
 def test_frames_are_matched_by_stamp(compare):

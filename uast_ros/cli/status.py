@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import logging
 import signal
 import sys
@@ -35,6 +36,8 @@ def status_of(command: Callable[[], int | None], name: str = "uast") -> int:
     """Sets this process up for a command, and runs it."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("uast_ros").setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # An id may have letters that the locale lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     cv2.setNumThreads(1)
     keep_freed_memory()
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
