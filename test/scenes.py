@@ -12,7 +12,7 @@ GREY = ["mono8", "8UC1", "mono16", "16UC1"]
 COLOUR = [
     *(f"{order}{bits}" for order in ("bgr", "rgb", "bgra", "rgba") for bits in (8, 16)),
     *(f"bayer_{pattern}{bits}" for pattern in BAYER for bits in (8, 16)),
-    *("8UC3", "yuv422", "yuv422_yuy2", "uyvy", "yuyv", "nv12", "nv21"),
+    *("8UC3", "yuv422", "yuv422_yuy2", "uyvy", "yuyv", "nv12", "nv21", "nv24"),
 ]
 
 
@@ -73,6 +73,8 @@ def _yuv(picture, name):
     matrix = np.array([[25.0, 128.6, 65.5], [112, -74.2, -37.8], [-18.2, -93.8, 112]]) / 255
     yuv = (picture @ matrix.T + (16, 128, 128)).round().astype(np.uint8)
     y, u, v = yuv[..., 0], yuv[:, ::2, 1], yuv[:, ::2, 2]
+    if name == "nv24":
+        return np.vstack([y, yuv[..., 1:].reshape(2 * len(y), -1)])
     if name.startswith("nv"):
         chroma = np.dstack([u, v] if name == "nv12" else [v, u])[::2]
         return np.vstack([y, chroma.reshape(len(chroma), -1)])

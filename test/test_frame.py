@@ -41,6 +41,8 @@ def test_a_crop_puts_a_mark_where_geometry_says():
 @pytest.mark.parametrize("encoding", COLOUR + GREY)
 def test_every_encoding_gives_the_same_crops(encoding):
     rows = np.pad(encoded(PICTURE, encoding), [(0, 0), (0, 6)], constant_values=77)
+    if encoding == "nv24":  # A row of colour is twice as long, and so is its padding.
+        rows[400:] = np.pad(rows[400:, :640].reshape(400, -1), [(0, 0), (0, 12)]).reshape(800, -1)
     frame = Frame(rows.tobytes(), 640, 400, encoding, step=rows.shape[1])
     plain = cv2.cvtColor(PICTURE, cv2.COLOR_BGR2GRAY) if encoding in GREY else PICTURE
     reference, rng = Frame.from_array(plain), np.random.default_rng(1)
@@ -60,6 +62,12 @@ def test_an_odd_step_is_the_same_as_tight_rows():
     assert (frame.crop(window, 112) == Frame.from_array(picture).crop(window, 112)).all()
 
 
+@pytest.mark.parametrize(("encoding", "step"), [("nv12", 960), ("nv24", 1920)])
+def test_a_step_that_counts_both_planes(encoding, step):
+    data = encoded(PICTURE, encoding).tobytes()
+    assert difference(Frame(data, 640, 400, encoding, step).bgr(), PICTURE) < 1.5
+
+
 def test_big_endian_is_the_same_as_little():
     pixels = PICTURE[..., 1].astype(np.uint16) * 4 + 7000
     big = Frame(pixels.astype(">u2").tobytes(), 640, 400, "mono16", big_endian=True)
@@ -74,6 +82,28 @@ def test_a_narrow_band_is_stretched_and_holds_steady():
     after = Frame.from_array(pixels)
     after.steady_levels(before.levels)
     assert difference(after.bgr()[100:], before.bgr()[100:]) < 5
+
+
+def test_a_hot_or_cold_corner_leaves_the_contrast_of_the_rest():
+    rng = np.random.default_rng(3)
+    pixels = (PICTURE[..., 1] * (400 / 255) + 7000).astype(np.uint16)
+    plain = Frame.from_array(pixels).bgr()[200:]
+    for value in 10_000, 65_000, 100:
+        for side in 30, 80, 160:
+            heated = pixels.copy()
+            heated[40 : 40 + side, :side] = value + rng.integers(0, 10, (side, side))
+            picture = Frame.from_array(heated).bgr()
+            assert picture[200:].std() == pytest.approx(plain.std(), rel=0.1)
+            assert difference(picture[200:], plain) < 10
+            assert abs(int(picture[50, 10, 0]) - 128) > 80
+
+
+def test_a_warm_target_against_a_flat_sky_keeps_its_texture():
+    pixels = np.random.default_rng(4).integers(7000, 7030, (400, 640)).astype(np.uint16)
+    face = PICTURE[160:240, 260:340, 1]
+    pixels[160:240, 260:340] = face.astype(np.uint16) * 3 + 8000
+    shown = Frame.from_array(pixels).bgr()[160:240, 260:340, 1]
+    assert shown.std() > 20 and np.corrcoef(shown.ravel(), face.ravel())[0, 1] > 0.9
 
 
 @pytest.mark.parametrize(

@@ -7,21 +7,26 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
+from uast_ros import contrast
 from uast_ros.boxes import Array, Box, crop_to_image
 from uast_ros.errors import FrameError
 
 PADDING = (114, 114, 114)  # What a crop shows beyond the image's edge.
 MAX_SIDE = 16384
-MIN_LEVELS = 64.0  # A flat 16-bit picture, as from a covered lens, is not stretched into noise.
+# From Y, U, V and 1 to B, G, R: BT.601 with limited range, as in OpenCV's other YUV conversions.
+YUV_TO_BGR = np.array(
+    [[1.164, 2.018, 0, -276.9], [1.164, -0.391, -0.813, 135.5], [1.164, 0, 1.596, -222.9]]
+)
 
 
 class Encoding(NamedTuple):
     channels: int
     to_bgr: int | None = None  # OpenCV's conversion code.
     item_size: int = 1
-    blocks: bool = False  # Colour is shared in 2×2 blocks, so it is converted before resampling.
-    planes: bool = False  # A half-height plane of colour follows the brightness.
+    blocks: bool = False  # It is converted before resampling, in whole blocks of 2×2 pixels.
+    chroma: float = 0  # The size of a plane of colour that follows the brightness, relative to it.
 
 
 def _encodings() -> dict[str, Encoding]:
@@ -51,8 +56,9 @@ def _encodings() -> dict[str, Encoding]:
         "uyvy": uyvy,
         "yuv422_yuy2": yuyv,
         "yuyv": yuyv,
-        "nv12": Encoding(1, cv2.COLOR_YUV2BGR_NV12, blocks=True, planes=True),
-        "nv21": Encoding(1, cv2.COLOR_YUV2BGR_NV21, blocks=True, planes=True),
+        "nv12": Encoding(1, cv2.COLOR_YUV2BGR_NV12, blocks=True, chroma=0.5),
+        "nv21": Encoding(1, cv2.COLOR_YUV2BGR_NV21, blocks=True, chroma=0.5),
+        "nv24": Encoding(1, blocks=True, chroma=2),
     }
 
 
@@ -99,13 +105,16 @@ class Frame:
             raise FrameError(f"encoding {encoding!r} is not supported")
         self.width, self.height, self.stamp = width, height, stamp
         self._encoding = layout = ENCODINGS[encoding.lower()]
-        rows = height + height // 2 if layout.planes else height
+        rows = height + int(height * layout.chroma)
+        if layout.chroma and step and step * height == rows * width == memoryview(data).nbytes:
+            step = width  # Some drivers count both planes in the step, so that the sizes add up.
         dtype = np.dtype(f"{'>' if big_endian else '<'}u{layout.item_size}")
         self._pixels = pixel_view(data, (rows, width, layout.channels), dtype, step)
         if min(width, height) < 2:
             raise FrameError(f"an image needs at least 2x2 pixels, not {width}x{height}")
-        # The values that become black and white, for 16-bit data.
-        self.levels = self._measure_levels() if layout.item_size == 2 else None
+        # The tone curve of 16-bit data: see contrast.py.
+        self.levels = contrast.measure_levels(self._pixels) if layout.item_size == 2 else None
+        self._lookup_table: Array | None = None
 
     @classmethod
     def from_array(cls, image: Array, stamp: float | None = None) -> Frame:
@@ -127,12 +136,10 @@ class Frame:
     def nbytes(self) -> int:
         return int(self._pixels.strides[0] * len(self._pixels))
 
-    def steady_levels(self, previous: tuple[float, float] | None) -> None:
-        """Stay near the previous frame's contrast, unless the scene has left its range."""
-        if self.levels and previous:
-            (low, high), (old_low, old_high) = self.levels, previous
-            if low < old_high and high > old_low:
-                self.levels = old_low + 0.05 * (low - old_low), old_high + 0.05 * (high - old_high)
+    def steady_levels(self, previous: Array | None) -> None:
+        """Keeps the contrast of a 16-bit frame near the `levels` of the frame before."""
+        if self.levels is not None and previous is not None:
+            self.levels, self._lookup_table = contrast.steadied(self.levels, previous), None
 
     def crop(self, window: Box, size: int) -> Array:
         """The window resampled to size×size BGR pixels."""
@@ -168,28 +175,23 @@ class Frame:
             return blocks.reshape(len(blocks) * tall, -1, plane.shape[2])
 
         pixels = picked(self._pixels[: self.height], 2)
-        if self._encoding.planes:
+        if self._encoding.chroma == 2:  # Each pixel has its own U and V, so rows are twice as long.
+            shape, step = (self.height, self.width, 2), self._pixels.strides[0]
+            chroma = as_strided(self._pixels[self.height :], shape, (2 * step, 2, 1))
+            return cv2.transform(np.dstack([pixels, picked(chroma, 2)]), YUV_TO_BGR)
+        if self._encoding.chroma:
             pixels = np.concatenate([pixels, picked(self._pixels[self.height :], 1)])
         return self._converted(pixels)
 
     def _converted(self, pixels: Array) -> Array:
-        if self.levels:
-            low, high = self.levels
-            gain = 255 / (high - low)
-            wide = np.ascontiguousarray(pixels, np.uint16)
-            pixels = cv2.addWeighted(wide, gain, wide, 0, -low * gain, dtype=cv2.CV_8U)
+        if self.levels is contrast.FULL_RANGE:
+            pixels = cv2.convertScaleAbs(np.ascontiguousarray(pixels, np.uint16), alpha=1 / 257)
+        elif self.levels is not None:
+            if self._lookup_table is None:
+                self._lookup_table = contrast.lookup_table(self.levels)
+            pixels = self._lookup_table.take(pixels, mode="clip")
         code = self._encoding.to_bgr
         return pixels if code is None else cv2.cvtColor(pixels, code)
-
-    def _measure_levels(self) -> tuple[float, float]:
-        skip = max(self.width, self.height) // 48 | 1  # Odd, to meet each colour of a mosaic.
-        sample = np.sort(self._pixels[::skip, ::skip, :3].astype(np.uint16), axis=None)
-        outliers = len(sample) // 1000  # Dead and hot pixels.
-        low, high = float(sample[outliers]), float(sample[-1 - outliers])
-        if high - low > 65535 / 4:
-            return 0.0, 65535.0
-        margin = max(0.15 * (high - low), MIN_LEVELS / 2)
-        return max(low - margin, 0.0), high + margin
 
 
 def _resampled(pixels: Array, window: Box, size: int) -> Array:
