@@ -11,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from commands import uast
+from recordings import camera, write_bag
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 from scenes import walk
@@ -19,6 +21,7 @@ from uast_ros import ModelError, Tracker, bundle
 from uast_ros.architecture import LIMITS, Architecture
 from uast_ros.bundle import Bundle
 from uast_ros.calibration import Calibration
+from uast_ros.media.run_metadata import read_metadata
 from uast_ros.settings import from_mapping
 
 FIT = Calibration(["score"], [2.0], bias=0.5)
@@ -117,6 +120,18 @@ def test_a_file_knows_whether_its_calibration_belongs_to_its_weights(path):
     assert warning(trained_on.with_calibration(FIT)) == ""
     assert "never fitted" in warning(replace(SMALL, calibration=Calibration()))
     assert "never fitted" in Bundle.load(as_version_1(path)).calibration_warning
+
+
+def test_a_command_says_when_certainty_is_no_probability(tmp_path, caplog):
+    replace(Bundle.load("fast"), calibration=Calibration()).save(model := tmp_path / "raw")
+    ((_, box),) = frames = walk(1)
+    bag, table = write_bag(tmp_path / "flight", camera(frames)), tmp_path / "run.csv"
+    for name, calibrated in ("fast", True), (model, False):
+        assert (
+            uast("track", bag, "--box", box, "--model", name, "--output", table, "--overwrite") == 0
+        )
+        assert read_metadata(table)["calibrated"] is calibrated
+        assert ("not a probability" in caplog.text) is not calibrated
 
 
 def test_a_model_of_version_1_opens_tracks_and_saves_whole(tmp_path):

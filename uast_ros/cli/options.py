@@ -52,8 +52,8 @@ def tracker_from(options: argparse.Namespace) -> Tracker:
         precision=options.precision,
         loop=options.loop,
     )
-    if tracker.device_warning:
-        logging.getLogger(__name__).warning(tracker.device_warning)
+    for warning in filter(None, (tracker.device_warning, tracker.calibration_warning)):
+        logging.getLogger(__name__).warning(warning)
     return tracker
 
 

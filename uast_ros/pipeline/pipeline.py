@@ -224,6 +224,8 @@ class Pipeline:
         )
         if self.tracker.device_warning:
             self._health.warn("device", self.tracker.device_warning)
+        if self.tracker.calibration_warning:
+            self._health.warn("calibration", self.tracker.calibration_warning)
         if self.parameters.box:  # It waits for as long as the camera takes to start.
             bbox = self.messages.bbox(parse_box(self.parameters.box))
             request = self._types.TargetEvent(source="the box parameter", bbox=bbox)

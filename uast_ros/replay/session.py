@@ -112,6 +112,7 @@ class Session:
         return {
             "model": model,
             "model_sha256": hashlib.sha256(model_file(model).read_bytes()).hexdigest(),
+            "calibrated": not self._pipeline.tracker.calibration_warning,
             "engine": engine,
             "precision": engine.split()[-1],
             "input": str(path.resolve()),

@@ -28,6 +28,9 @@ RANGES: dict[str, tuple[float, float]] = {
     "history_seconds": (0, 30),
     "history_megabytes": (0, 8192),
 }
+UNCALIBRATED_LOOP = (
+    "the paper's loop has no calibration, so certainty is a score, not a probability"
+)
 MAX_NAME_LENGTH = 256
 REMEMBERED_IDS = 4096  # Of removed targets, so that their generations go on rising.
 
@@ -65,6 +68,10 @@ class Tracker:
         engine, self.device_warning = open_engine(bundle, device, precision, threads)
         self.engine_name = engine.name
         self.calibration = bundle.calibration
+        # Why `certainty` is only a score and not a probability. It is empty when it is one.
+        self.calibration_warning = (
+            bundle.calibration_warning if loop == "full" else UNCALIBRATED_LOOP
+        )
         self.config = TrackerConfig()  # A change applies to the targets that are started after it.
         self._searcher, self._loop = Searcher(engine, bundle.architecture), LOOPS[loop]
         self._timeline = Timeline(history_seconds, int(history_megabytes * 1e6))
