@@ -7,12 +7,11 @@ WORKDIR /workspace
 COPY package.xml src/uast_ros/
 ENV PIP_BREAK_SYSTEM_PACKAGES=1 PIP_NO_CACHE_DIR=1
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends python3-pip \
     && rosdep update --rosdistro "$ROS_DISTRO" \
     && rosdep install --from-paths src --ignore-src -y \
     && rm -rf /var/lib/apt/lists/* \
-    && pip install --no-deps openvino safetensors \
-    && pip install rosbags
+    && pip install --no-deps openvino safetensors simplejpeg \
+    && pip install 'rosbags>=0.11.9' 'av>=17'
 
 COPY . src/uast_ros
 RUN . "/opt/ros/$ROS_DISTRO/setup.sh" && colcon build

@@ -16,7 +16,7 @@
   <depend>std_msgs</depend>
   <depend>vision_msgs</depend>
 
-  <!-- openvino, safetensors and rosbags come from pip: see the README. -->
+  <!-- openvino, safetensors, simplejpeg, rosbags and av come from pip: see the README. -->
   <exec_depend>cv_bridge</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -25,6 +25,7 @@
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pip</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>

@@ -1,10 +1,17 @@
 """For pip, without ROS. colcon builds from CMakeLists.txt and ignores this file."""
 
+from pathlib import Path
 from xml.etree import ElementTree
 
 from setuptools import find_packages, setup
 
 manifest = ElementTree.parse("package.xml")
+# Each file is named, because the setuptools of Ubuntu 22.04 does not follow ** into folders.
+data = [
+    str(path.relative_to("uast_ros"))
+    for path in Path("uast_ros").rglob("[!.]*")
+    if path.is_file() and path.suffix not in (".py", ".pyc")
+]
 
 setup(
     name="uast_ros",
@@ -13,8 +20,9 @@ setup(
     license=manifest.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=["uast_ros*"]),
-    package_data={"uast_ros": ["py.typed", "weights/*", "**/*.yaml", "**/*.txt"]},
+    package_data={"uast_ros": data},
     install_requires=[
+        "av>=17",
         "backports.zstd; python_version < '3.14'",
         "lz4",
         "numpy>=1.21",
@@ -23,6 +31,7 @@ setup(
         "pyyaml",
         "rosbags>=0.11.9",
         "safetensors>=0.4",
+        "simplejpeg>=1.8",
         "tqdm",
     ],
     extras_require={

@@ -32,7 +32,7 @@
     reacquire_timeout: 10.0
     # Seconds without a usable frame until all targets are lost. From 0.05 to 60.
     frame_timeout: 0.5
-    # compressed reads image/compressed. One of raw, compressed.
+    # Any but raw is added to the topic, as in image/compressed. One of raw, compressed, ffmpeg, foxglove.
     image_transport: "raw"
     # auto matches the publisher's. One of auto, reliable, best_effort.
     image_reliability: "auto"

@@ -10,9 +10,10 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
+from uast_ros.media.camera_messages import camera_info_topic
 
 TOPICS = {
-    "image": "The camera's topic, without /compressed.",
+    "image": "The camera's topic: raw, compressed, H.264 or H.265.",
     "camera_info": "For bearing and range. By default, the one beside the image.",
     "depth": "Depth aligned to the image, for range.",
     "candidates": "A detector's Detection2DArray, to start a target from.",
@@ -22,7 +23,7 @@ PARAMETERS = {
     "box": (str, "X,Y,W,H of a target to start on the first frame."),
     "device": (str, "auto, cpu, cuda or cuda:N."),
     "model": (str, "A shipped model's name, or a file."),
-    "image_transport": (str, "raw or compressed."),
+    "image_transport": (str, "raw, compressed, ffmpeg or foxglove."),
     "image_reliability": (str, "auto, reliable or best_effort."),
     "rectified": (bool, "Whether the image is rectified."),
     "autostart": (bool, "false leaves the node unconfigured, for a lifecycle manager."),
@@ -55,16 +56,13 @@ def end_with_node(event: Any, context: LaunchContext) -> Shutdown | None:
 def take_from_bag(given: dict[str, Any]) -> list[str]:
     """Points the arguments at the bag's camera, and gives the topics to play."""
     from uast_ros.media.bags.bag import Bag
-    from uast_ros.media.bags.records import COMPRESSED
     from uast_ros.media.bags.topics import CameraTopics, camera_topics
 
     with closing(Bag(Path(given["bag"]).expanduser())) as bag:
         chosen = CameraTopics(*(given[name] for name in CameraTopics._fields))
         topics = camera_topics(bag, chosen, option="image:=")
-        compressed = topics.image in bag.topics(COMPRESSED)
+    # The node goes by the topic's type, so with "raw" it reads this very topic, whatever that is.
     given.update(topics._asdict(), use_sim_time="true", image_transport="raw")
-    if compressed:
-        given.update(image=topics.image.removesuffix("/compressed"), image_transport="compressed")
     return [topic for topic in (*topics, given["candidates"]) if topic]
 
 
@@ -80,8 +78,7 @@ def nodes(context: LaunchContext) -> list[Node]:
         raise FileNotFoundError(f"params_file {file} does not exist")
     topics = {name: given[name] for name in TOPICS if given[name]}
     if "image" in topics:
-        folder, slash, _ = topics["image"].rpartition("/")
-        topics.setdefault("camera_info", f"{folder}{slash}camera_info")
+        topics.setdefault("camera_info", camera_info_topic(topics["image"]))
     overrides = {
         name: ParameterValue(LaunchConfiguration(name), value_type=kind)
         for name, (kind, _) in PARAMETERS.items()
@@ -104,11 +101,10 @@ def nodes(context: LaunchContext) -> list[Node]:
     )
     if not (source := given["bag"] or given["video"]):
         return [tracker]
-    suffix = "/compressed" if given["image_transport"] == "compressed" else ""
     player = Node(
         executable="player",
         arguments=["--tracker", given["name"], str(Path(source).expanduser().absolute()), *played],
-        remappings=[(played[0] if played else "image", (given["image"] or "image") + suffix)],
+        remappings=[(played[0] if played else "image", given["image"] or "image")],
         on_exit=end_with_node,
         **shared,
     )

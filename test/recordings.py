@@ -44,7 +44,7 @@ def camera(frames, encoding="bgr8", topic=CAMERA):
     ]
 
 
-def write_bag(path, records, storage="mcap", compression="none"):
+def write_bag(path, records, storage="mcap", compression="none", after_images=b""):
     """A folder as rosbag2 leaves it; or, for storage ros1, a file."""
     if storage == "ros1":
         writer, store = rosbag1.Writer(path), get_typestore(Stores.ROS1_NOETIC)
@@ -62,7 +62,8 @@ def write_bag(path, records, storage="mcap", compression="none"):
             if topic not in connections:
                 connections[topic] = writer.add_connection(topic, kind, typestore=store)
             data = STORE.cdr_to_ros1(data, kind) if storage == "ros1" else data
-            writer.write(connections[topic], time, data)
+            extra = after_images if kind.endswith("/Image") else b""
+            writer.write(connections[topic], time, bytes(data) + extra)
     return path
 
 

@@ -88,7 +88,7 @@ def test_a_video_that_is_cut_short_gives_a_partial_run(tmp_path, caplog):
     video = write_video(tmp_path / "in.avi", [picture for picture, _ in WALK])
     video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
     assert uast("track", video, "--box", BOX, "--output", tmp_path / "out.csv") == 3
-    assert 4 <= len(rows_of(tmp_path / "out.csv")) <= 7 and "stated length" in caplog.text
+    assert 4 <= len(rows_of(tmp_path / "out.csv")) <= 7 and "cut short" in caplog.text
 
 
 def test_a_frame_rate_must_be_positive(video):

@@ -99,7 +99,7 @@ def test_bad_requests_are_named(bag, track, capsys, tmp_path):
         (bag, ["--box", BOX, "--box", "400,9,9,9@0.5"], "outside the 320x200 image"),
         (bag, ["--box", BOX, "--as-flown"], "certainty topic"),
         (bag, ["--box", BOX, "--fps", "10"], "leave out --fps"),
-        (bag, ["--box", BOX, "--depth", "/d"], "no raw depth topic /d"),
+        (bag, ["--box", BOX, "--depth", "/d"], "no depth topic /d"),
         (tmp_path / "text.mcap", ["--box", BOX], "not a bag"),
     ]:
         assert track(source, *arguments, status=2) is None

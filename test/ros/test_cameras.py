@@ -1,6 +1,7 @@
 """Cameras as they come: transports, bad frames and odd clocks."""
 
 import array
+import signal
 
 import cv2
 import pytest
@@ -9,7 +10,10 @@ from rig import WALK, assert_on, image_message
 from rosgraph_msgs.msg import Clock
 from scenes import COLOUR, GREY
 from sensor_msgs.msg import CompressedImage, Image
+from streams import packets
 from uast_ros.msg import Certainty
+
+from uast_ros.ros.adaptive_qos import message_class
 
 
 def values(status):
@@ -57,6 +61,53 @@ def test_compressed_images(rigs):
         rig.pause(0.1)
     assert values(rig.diagnosis("corrupt"))["frames_unreadable"] == "3"
     assert_on(rig.play(WALK[4:7], "png"), WALK[6][1])
+
+
+@pytest.mark.parametrize(
+    ("transport", "kind"),
+    [
+        ("compressed", "sensor_msgs/msg/CompressedImage"),
+        ("ffmpeg", "ffmpeg_image_transport_msgs/msg/FFMPEGPacket"),
+        ("foxglove", "foxglove_msgs/msg/CompressedVideo"),
+    ],
+)
+def test_a_video_stream_is_decoded_whole_and_its_newest_frame_is_tracked(rigs, transport, kind):
+    def send(*numbers):
+        for number in numbers:
+            header, message = rig.header(1000 + number / 30), kind()
+            message.data = array.array("B", stream[number][1])
+            setattr(message, "encoding" if transport == "ffmpeg" else "format", "h264")
+            if transport == "foxglove":
+                message.timestamp, message.frame_id = header.stamp, header.frame_id
+            else:
+                message.header = header
+            camera.publish(message)
+        return header
+
+    def answer_to(header):
+        return rig.wait(lambda: next((a for a in rig.answers if a.header == header), None))
+
+    pytest.importorskip(kind.partition("/")[0])
+    kind, frames = message_class(kind), [WALK[number // 4] for number in range(60)]
+    stream = packets([picture for picture, _ in frames], **{"x264-params": "keyint=50:bframes=0"})
+    # A topic that is named in full needs no setting: the node goes by its type.
+    rig, topic = (
+        (rigs(), "image")
+        if transport == "compressed"
+        else (rigs(image_transport=transport), f"image/{transport}")
+    )
+    camera = rig.publisher(kind, topic, 100)
+    rig.wait(lambda: rig.answers, meanwhile=lambda: send(0) and rig.pause(0.1))
+    rig.start()
+    rig.answers.clear()
+    rig.process.send_signal(signal.SIGSTOP)  # As if one frame took very long to track.
+    last = send(*range(1, 31))
+    rig.process.send_signal(signal.SIGCONT)
+    assert_on(answer_to(last), frames[30][1])
+    assert len(rig.answers) < 30
+    rig.answers.clear()
+    assert_on(answer_to(send(*range(33, 52))), frames[51][1])  # Two are lost on the way.
+    assert {answer.header.stamp.nanosec for answer in rig.answers} <= {666666667, 700000000}
 
 
 def test_bad_frames_are_skipped_with_one_message(rig):

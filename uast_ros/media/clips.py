@@ -14,6 +14,7 @@ import numpy as np
 
 from uast_ros.boxes import Array
 from uast_ros.errors import InputError
+from uast_ros.media.images import read_image
 from uast_ros.media.labels import read_labels
 from uast_ros.media.tables import read_text
 from uast_ros.media.video import Video
@@ -54,13 +55,15 @@ class Frames(Video):
 
     def __init__(self, folder: Path, numbers: range | None = None, fps: float | None = None):
         super().__init__(folder, fps)
-        self.files = self._images or []
         if numbers is not None:
             by_number = {int(path.stem): path for path in self.files if path.stem.isdecimal()}
             if missing := set(numbers).difference(by_number):
                 raise InputError(f"{folder} lacks frame {min(missing)}, which has a label")
-            self._images = self.files = [by_number[number] for number in numbers]
+            self.files = [by_number[number] for number in numbers]
             self.length = len(numbers)
+
+    def _read_image(self, path: Path) -> Array:
+        return read_image(path)  # The benchmarks hold a few damaged JPEGs, and score them too.
 
 
 @dataclass(frozen=True)

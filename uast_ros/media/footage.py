@@ -1,18 +1,19 @@
-"""Labelled footage: a folder of sequences, each a video or images with groundtruth.txt."""
+"""Labelled footage: a folder of sequences, each a video, images or a bag with groundtruth.txt."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from uast_ros.boxes import Array
 from uast_ros.errors import InputError
+from uast_ros.media.images import image_files
 from uast_ros.media.labels import read_labels
-from uast_ros.media.video import VIDEO_SUFFIXES, Video
+from uast_ros.media.video import VIDEO_SUFFIXES, Picture, Video
 
 
 class Sample(NamedTuple):
@@ -21,10 +22,18 @@ class Sample(NamedTuple):
     label: Array  # x, y, w, h; NaN where the target is absent.
 
 
+class Pictures(Protocol):
+    """A video, or a bag's camera."""
+
+    problems: list[str]
+
+    def pictures(self) -> Iterator[Picture]: ...
+
+
 @dataclass(frozen=True)
 class Sequence:
     name: str
-    video: Video
+    video: Iterable[tuple[int, Array]]  # Stamps in nanoseconds, and BGR pictures.
     labels: Array
 
     def __iter__(self) -> Iterator[Sample]:
@@ -39,6 +48,26 @@ class Sequence:
             )
 
 
+@dataclass(frozen=True)
+class _EveryFrame:
+    """Stops at a frame that is lost, since the labels after it would go with the wrong frames."""
+
+    folder: Path
+    source: Pictures
+    length: int
+
+    def __iter__(self) -> Iterator[tuple[int, Array]]:
+        expected = 0
+        for number, stamp, image in self.source.pictures():
+            if number != expected:
+                break
+            yield stamp, image
+            expected += 1
+        if self.source.problems and expected < self.length:
+            causes = "; ".join(self.source.problems)
+            raise InputError(f"{self.folder} lacks frame {expected}; {causes}")
+
+
 def find_sequences(folder: Path) -> list[Sequence]:
     """The sequences in the folder's subfolders, sorted by name; or the one that it is itself."""
     if not folder.is_dir():
@@ -51,11 +80,18 @@ def find_sequences(folder: Path) -> list[Sequence]:
 
 
 def _sequence(labels_path: Path) -> Sequence:
-    folder, labels = labels_path.parent, read_labels(labels_path)
-    if np.isnan(labels[0, 0]):
-        raise InputError(f"{labels_path}: the target must be visible in the first frame")
+    folder = labels_path.parent
     videos = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in VIDEO_SUFFIXES)
     if len(videos) > 1:
         raise InputError(f"{folder} holds several videos: {', '.join(v.name for v in videos)}")
     images = folder / "img" if (folder / "img").is_dir() else folder
-    return Sequence(folder.resolve().name, Video(videos[0] if videos else images), labels)
+    video: Pictures
+    if videos or image_files(images):
+        video, labels = Video(videos[0] if videos else images), read_labels(labels_path)
+    else:
+        from uast_ros.media.bag_footage import labelled_bag  # Only a bag needs rosbags.
+
+        video, labels = labelled_bag(labels_path)
+    if np.isnan(labels[0, 0]):
+        raise InputError(f"{labels_path}: the target must be visible in the first frame")
+    return Sequence(folder.resolve().name, _EveryFrame(folder, video, len(labels)), labels)

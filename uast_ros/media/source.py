@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from uast_ros.errors import FrameError, InputError
 from uast_ros.frame import Frame
 from uast_ros.media.bags.bag import Bag, is_bag
-from uast_ros.media.bags.records import IMAGE, TYPES, Record, nanoseconds, to_time
+from uast_ros.media.bags.records import TYPES, Record, nanoseconds, to_time
 from uast_ros.media.bags.topics import CameraTopics, camera_topics
-from uast_ros.media.camera_messages import compressed_frame, raw_frame
+from uast_ros.media.camera_messages import CameraDecoder, Decoded
 from uast_ros.media.images import image_files
 from uast_ros.media.video import DEFAULT_FPS, Video
 
@@ -53,14 +53,14 @@ class VideoSource:
 
     @property
     def problems(self) -> list[str]:
-        return ["it ends before its stated length"] if self._video.cut_short else []
+        return self._video.problems
 
     def read(self, *side_topics: str) -> Iterator[Shot | SideMessage]:
         """A video has only frames."""
         return self.shots()
 
     def shots(self) -> Iterator[Shot]:
-        for number, (stamp, image) in enumerate(self._video):
+        for number, stamp, image in self._video.stored_pictures():
             header = TYPES.Header(stamp=to_time(stamp), frame_id="camera")
             yield Shot(number, stamp, header, Frame.from_array(image, stamp / 1e9))
 
@@ -84,19 +84,52 @@ class BagSource:
 
     def read(self, *side_topics: str) -> Iterator[Shot | SideMessage]:
         """The frames, and between them the messages of these topics, in recorded order."""
-        number, self._skipped = -1, 0
+        decoder, numbering, self._skipped = CameraDecoder(TYPES.Header), _Numbering(), 0
+        index, time = -1, 0
+
+        def shots(pictures: list[Decoded]) -> Iterator[Shot]:
+            for picture in pictures:
+                frame = picture.frame()
+                yield Shot(numbering.next(picture.number), time, picture.header, frame)
+
         for record in _images_last(self.bag, self.topics.image, side_topics):
-            number += record.topic == self.topics.image
+            is_image, time = record.topic == self.topics.image, record.time
+            index += is_image
             try:
-                message = record.message()
-                if record.topic == self.topics.image:
-                    frame = (raw_frame if record.kind == IMAGE else compressed_frame)(message)
-                    yield Shot(number, record.time, message.header, frame)
+                if is_image:
+                    yield from shots(decoder.decode(record.message(), index))
                 else:
-                    yield SideMessage(record.topic, record.time, message)
+                    yield SideMessage(record.topic, time, record.message())
             except FrameError as error:
-                self._why = self._why or str(error)
-                self._skipped += 1
+                self._skip(str(error))
+                numbering.after_loss |= is_image
+        try:
+            yield from shots(decoder.finish())
+        except FrameError as error:
+            self._skip(str(error))
+        if numbering.last < 0 and not self._skipped:
+            self._skip(f"the video on {self.topics.image} has no key frame")
+
+    def _skip(self, why: str) -> None:
+        self._why = self._why or why
+        self._skipped += 1
+
+
+class _Numbering:
+    """Numbers the frames in the order in which they are shown, counting those that were lost.
+
+    A message's index will not do: a recording of a video stream begins at its first key frame,
+    and a stream may send its pictures out of order.
+    """
+
+    def __init__(self) -> None:
+        self.last = self._last_index = -1
+        self.after_loss = False
+
+    def next(self, index: int) -> int:
+        self.last += max(index - self._last_index, 1) if self.after_loss else 1
+        self._last_index, self.after_loss = index, False
+        return self.last
 
 
 def _images_last(bag: Bag, image: str, side_topics: tuple[str, ...]) -> Iterator[Record]:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from uast_ros.engines.select import PRECISIONS
 from uast_ros.errors import InputError
+from uast_ros.media.camera_messages import TRANSPORTS
 from uast_ros.media.labels import parse_box
 from uast_ros.settings import from_mapping, unknown_name
 from uast_ros.tracking.tracker import LOOPS, RANGES, Tracker
@@ -63,7 +64,9 @@ class Parameters:
     )
 
     image_transport: str = _parameter(
-        "raw", "compressed reads image/compressed.", choices=("raw", "compressed")
+        "raw",
+        "Any but raw is added to the topic, as in image/compressed.",
+        choices=tuple(TRANSPORTS),
     )
     image_reliability: str = _parameter(
         "auto", "auto matches the publisher's.", choices=("auto", "reliable", "best_effort")

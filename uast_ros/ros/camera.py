@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import chain
+from typing import Any
 
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
-from uast_ros.errors import FrameError
+from uast_ros.errors import FrameError, UastError
 from uast_ros.frame import Frame
-from uast_ros.media.camera_messages import compressed_frame, raw_frame
+from uast_ros.media.camera_messages import CAMERA_TYPES, IMAGE, TRANSPORTS, CameraDecoder
 from uast_ros.pipeline.parameters import Parameters
 from uast_ros.ros.adaptive_qos import AdaptiveSubscription
 from uast_ros.ros.diagnostics import Diagnostics
 
-TRANSPORTS = {"raw": ("", Image), "compressed": ("/compressed", CompressedImage)}
+# A video stream's decoder needs every message, so compressed messages may wait while a frame is
+# tracked: this many, which is two seconds of most cameras.
+COMPRESSED_DEPTH = 64
 LARGE_IMAGES = (
     "make the camera's publisher reliable, or start the camera with "
     "FASTRTPS_DEFAULT_PROFILES_FILE set to this package's config/fastdds_large_images.xml"
@@ -34,16 +38,24 @@ class Camera:
     ) -> None:
         self._node, self._diagnostics = node, diagnostics
         self._on_frame, self._on_found = on_frame, on_found
-        self.subscription = AdaptiveSubscription(node, self._receive)
-        self._kind: type = Image
+        compressed = set(CAMERA_TYPES) - {IMAGE}
+        self.subscription = AdaptiveSubscription(node, self._receive, compressed, COMPRESSED_DEPTH)
+        self._decoder = CameraDecoder(Header)
+        self._missed = self._passed_over = 0
         self.frames = self.unreadable = 0
         self._last_unreadable = False
 
+    @property
+    def dropped(self) -> int:
+        """Frames that were sent, but lost on the way or passed over for a newer one."""
+        return self.subscription.missed + self._passed_over
+
     def refresh(self, parameters: Parameters) -> None:
-        suffix, self._kind = TRANSPORTS[parameters.image_transport]
+        suffix, _ = TRANSPORTS[parameters.image_transport]
         topic = self._node.resolve_topic_name("image") + suffix
         known = bool(self.subscription.publishers)
-        self.subscription.refresh(self._kind, topic, parameters.image_reliability)
+        usual = CompressedImage if suffix == "/compressed" else Image
+        self.subscription.refresh(usual, topic, parameters.image_reliability)
         if self.subscription.publishers and not known:
             self._on_found()
 
@@ -60,34 +72,50 @@ class Camera:
             cameras = [
                 name
                 for name, kinds in topics
-                if "sensor_msgs/msg/Image" in kinds
-                and not name.endswith("/debug_image")
+                if set(CAMERA_TYPES).intersection(kinds)
+                and "/debug_image" not in name
                 and self._node.count_publishers(name)
             ]
             hint = f"; images are on {', '.join(cameras[:5])}" if cameras else ""
             return f"nothing publishes {topic}: start the camera, or set image:=TOPIC{hint}"
         kind = subscription.publishers[0].topic_type
-        if not kind.endswith("/" + self._kind.__name__):
-            return (
-                f"{topic} carries {kind}; for compressed images, give image without /compressed "
-                "and set image_transport:=compressed"
-            )
+        if subscription.unknown_type or kind not in CAMERA_TYPES:
+            return subscription.unknown_type or f"{topic} carries {kind}, which is not an image"
+        if self._decoder.waiting:
+            return f"the video on {topic} has sent no key frame yet; shorten its key frame interval"
         if subscription.reliable and not subscription.offers_reliable():
             return f"{topic} is published best effort: set image_reliability:=auto"
         if not subscription.reliable:
             return f"no frames arrive on {topic}; if the camera is running, {LARGE_IMAGES}"
         return f"{topic} has a publisher, but it sends no frames"
 
-    def _receive(self, message: Image | CompressedImage) -> None:
+    def _receive(self, first: Any) -> None:
+        """Decodes all the messages that wait, and hands on only the newest frame."""
+        subscription, newest = self.subscription, None
+        for message in chain([first], subscription.take_waiting()):
+            if subscription.missed != self._missed:
+                self._missed = subscription.missed
+                self._decoder.restart()
+            try:
+                for picture in self._decoder.decode(message):
+                    self._passed_over += newest is not None
+                    newest = picture
+            except UastError as error:
+                self._skip(error)
+        if newest is None:
+            return
         try:
-            frame = (raw_frame if isinstance(message, Image) else compressed_frame)(message)
+            frame = newest.frame()
         except FrameError as error:
-            self.unreadable += 1
-            self._last_unreadable = True
-            self._diagnostics.warn(
-                "unreadable", f"skipped a frame on {self.subscription.topic}: {error}"
-            )
+            self._skip(error)
             return
         self.frames += 1
         self._last_unreadable = False
-        self._on_frame(frame, message.header)
+        self._on_frame(frame, newest.header)
+
+    def _skip(self, error: UastError) -> None:
+        self.unreadable += 1
+        self._last_unreadable = True
+        self._diagnostics.warn(
+            "unreadable", f"skipped a frame on {self.subscription.topic}: {error}"
+        )

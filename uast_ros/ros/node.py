@@ -20,6 +20,7 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 
 from uast_ros.errors import UastError
 from uast_ros.frame import Frame
+from uast_ros.media.camera_messages import COMPRESSED
 from uast_ros.pipeline.outputs import Answer, Output
 from uast_ros.pipeline.pipeline import NOT_ACTIVE, Pipeline
 from uast_ros.pipeline.timing import TICK_SECONDS
@@ -53,10 +54,10 @@ class TrackerNode(LifecycleNode):
         self.camera = Camera(self, self.diagnostics, self.on_frame, pipeline.on_camera_found)
         self.rates = Rates(self.camera, self.diagnostics)
         self.side_inputs = [
-            (name, kind, AdaptiveSubscription(self, callback))
-            for name, kind, callback in (
+            (name, kind, AdaptiveSubscription(self, callback, others))
+            for name, kind, callback, *others in (
                 ("camera_info", CameraInfo, pipeline.on_camera_info),
-                ("depth", Image, pipeline.on_depth),
+                ("depth", Image, pipeline.on_depth, COMPRESSED),
                 ("candidates", Detection2DArray, pipeline.on_candidates),
             )
         ]
@@ -106,6 +107,9 @@ class TrackerNode(LifecycleNode):
                 values[f"target {e.id}"] = f"{e.state.name} {e.certainty:.2f}"
             if tracker.device_warning:
                 self.diagnostics.note("device", tracker.device_warning)
+            values["certainty_is_probability"] = not tracker.calibration_warning
+            if tracker.calibration_warning:
+                self.diagnostics.note("calibration", tracker.calibration_warning)
         if self.pipeline.camera_is_silent():
             self.diagnostics.warn("silence", self.camera.why_silent(), error=True)
         self.diagnostics.publish("active" if self.pipeline.active else NOT_ACTIVE, values)

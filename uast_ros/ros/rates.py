@@ -32,7 +32,7 @@ class Rates:
     def report(self) -> dict[str, object]:
         subscription, now = self._camera.subscription, time.monotonic()
         seconds, used = max(now - self._since, 1e-3), len(self._work)
-        missed = subscription.missed - self._missed
+        missed = self._camera.dropped - self._missed
         if missed > used:
             busy = subscription.reliable or sum(self._work) > seconds / 2
             cause = "the camera is faster than the tracker" if busy else LARGE_IMAGES
@@ -47,8 +47,8 @@ class Rates:
             "processing_ms": f"{_median_ms(self._work):.2f}",
             "stamp_to_output_ms": f"{_median_ms(self._ages):.1f}",
             "frames": self._camera.frames,
-            "frames_dropped": subscription.missed,
+            "frames_dropped": self._camera.dropped,
             "frames_unreadable": self._camera.unreadable,
         }
-        self._since, self._missed, self._work, self._ages = now, subscription.missed, [], []
+        self._since, self._missed, self._work, self._ages = now, self._camera.dropped, [], []
         return values

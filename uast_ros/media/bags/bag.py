@@ -18,7 +18,12 @@ from uast_ros.media.bags.records import Record
 
 
 def is_bag(path: Path) -> bool:
-    return any(FILE_NAME.fullmatch(p.name) for p in (path.iterdir() if path.is_dir() else [path]))
+    return bool(_bag_files(path) if path.is_dir() else FILE_NAME.fullmatch(path.name))
+
+
+def _bag_files(folder: Path) -> list[Path]:
+    """A ROS 2 bag is a folder that may be named like a file, and that is no part of this one."""
+    return [p for p in folder.iterdir() if FILE_NAME.fullmatch(p.name) and not p.is_dir()]
 
 
 class Bag:
@@ -46,7 +51,7 @@ class Bag:
 
     def _file_paths(self) -> list[Path]:
         """The folder's files in order: as metadata.yaml lists them, or else by their numbers."""
-        found = {file.name: file for file in self.path.iterdir() if FILE_NAME.fullmatch(file.name)}
+        found = {file.name: file for file in _bag_files(self.path)}
         with suppress(OSError, yaml.YAMLError, UnicodeDecodeError, KeyError, TypeError):
             metadata = yaml.safe_load((self.path / "metadata.yaml").read_bytes())
             listed = metadata["rosbag2_bagfile_information"]["relative_file_paths"]

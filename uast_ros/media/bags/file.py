@@ -36,6 +36,11 @@ class FileName(NamedTuple):
         return cls(int(match[1] or -1), match[2].lower(), (match[3] or "").lower() == ".zstd")
 
 
+def _absolute(topic: str) -> str:
+    """`rosbag record` keeps a name as it was typed, with or without its leading slash."""
+    return topic if topic.startswith("/") else f"/{topic}"
+
+
 def _time_spans(reader: Reader) -> Iterator[tuple[int, int]]:
     """Splits an mcap file's time, as rosbags' memory grows with the chunks in a span."""
     parts = 16 if getattr(getattr(reader, "storage", None), "chunks", None) else 1
@@ -91,22 +96,22 @@ class BagFile:
         """Takes the topics from the file's index, and returns whether it has a usable one."""
         with suppress(Exception), self._reader() as reader:
             for connection in reader.connections:
-                self.types[connection.topic] = connection.msgtype
-                self.counts[connection.topic] += connection.msgcount
+                self.types[_absolute(connection.topic)] = connection.msgtype
+                self.counts[_absolute(connection.topic)] += connection.msgcount
             return True
         return False
 
     def _indexed_records(self, topics: Collection[str]) -> Iterator[Record]:
         ros1 = self._path.suffix == ".bag"
         with self._reader() as reader:
-            wanted = [c for c in reader.connections if c.topic in topics]
+            wanted = [c for c in reader.connections if _absolute(c.topic) in topics]
             for start, stop in _time_spans(reader):
                 for connection, time, data in reader.messages(wanted, start, stop):
-                    yield Record(connection.topic, connection.msgtype, time, data, ros1)
+                    yield Record(_absolute(connection.topic), connection.msgtype, time, data, ros1)
 
     def _recovered(self) -> Iterator[Record]:
         for record in recover(self._path.resolve(), self._path.suffix):
             if record:
-                yield record
+                yield record._replace(topic=_absolute(record.topic))
             else:
                 self.damaged = True

@@ -14,8 +14,8 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from uast_ros.errors import FrameError
+from uast_ros.media.camera_messages import IMAGE
 
-IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 INFO = "sensor_msgs/msg/CameraInfo"
 CERTAINTY, EVENT = "uast_ros/msg/CertaintyArray", "uast_ros/msg/TargetEvent"
 
@@ -33,8 +33,16 @@ class Record(NamedTuple):
     ros1: bool = False
 
     def cdr(self) -> bytes | memoryview:
+        if not self.ros1:
+            return self.data
         with self._reading():
-            return STORE.ros1_to_cdr(self.data, self.kind) if self.ros1 else self.data
+            try:
+                return STORE.ros1_to_cdr(self.data, self.kind)
+            except SerdeError:
+                if self.kind != IMAGE:
+                    raise
+                # The RealSense SDK writes its depth unit, a float32, after the declared fields.
+                return STORE.ros1_to_cdr(memoryview(self.data)[:-4], self.kind)
 
     def message(self) -> Any:
         with self._reading():  # Through a view, so that an image's pixels are not copied.

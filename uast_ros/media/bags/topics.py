@@ -7,7 +7,18 @@ from typing import NamedTuple
 
 from uast_ros.errors import InputError
 from uast_ros.media.bags.bag import Bag
-from uast_ros.media.bags.records import CERTAINTY, COMPRESSED, EVENT, IMAGE, INFO
+from uast_ros.media.bags.records import CERTAINTY, EVENT, INFO
+from uast_ros.media.camera_messages import (
+    CAMERA_TYPES,
+    COMPRESSED,
+    IMAGE,
+    TRANSPORTS,
+    camera_info_topic,
+)
+
+DEPTH_SUFFIX = "/compressedDepth"
+SUFFIXES = [*(suffix for suffix, _ in TRANSPORTS.values()), DEPTH_SUFFIX]
+REALSENSE_SDK_IMAGE = re.compile(r"(/device_\d+/sensor_\d+/\w+)/image/data")
 
 
 class CameraTopics(NamedTuple):
@@ -19,7 +30,7 @@ class CameraTopics(NamedTuple):
 
 
 def _named(bag: Bag, name: str, topics: list[str], what: str) -> str:
-    for ending in ("", "/compressed"):
+    for ending in SUFFIXES:
         for topic in topics:
             if topic.strip("/") == name.strip("/") + ending:
                 return topic
@@ -28,7 +39,7 @@ def _named(bag: Bag, name: str, topics: list[str], what: str) -> str:
 
 def camera_topics(bag: Bag, given: CameraTopics, option: str = "--image ") -> CameraTopics:
     """Checks the topics that are given, and finds the others where the bag leaves no doubt."""
-    images, raw, infos = bag.topics(IMAGE, COMPRESSED), bag.topics(IMAGE), bag.topics(INFO)
+    images, infos = bag.topics(*CAMERA_TYPES), bag.topics(INFO)
     if given.image:
         image = _named(bag, given.image, images, "image topic")
     else:
@@ -40,18 +51,31 @@ def camera_topics(bag: Bag, given: CameraTopics, option: str = "--image ") -> Ca
             choices = "".join(f"\n  {option}{t}  ({bag.counts[t]} frames)" for t in cameras)
             raise InputError(f"{bag.path} has several image topics; choose one:{choices}")
         (image,) = cameras
-    info = re.sub(r"[^/]*$", "camera_info", image.removesuffix("/compressed"), count=1)
+    sdk = REALSENSE_SDK_IMAGE.fullmatch(image)
+    info = f"{sdk[1]}/info/camera_info" if sdk else camera_info_topic(image)
     if given.camera_info:
         info = _named(bag, given.camera_info, infos, "CameraInfo topic")
-    depths = [topic for topic in raw if _is_depth(topic) and topic != image]
     if given.depth:
-        depths = [_named(bag, given.depth, raw, "raw depth topic")]
-    return CameraTopics(image, info if info in infos else "", depths[0] if len(depths) == 1 else "")
+        depth = _named(bag, given.depth, bag.topics(IMAGE, COMPRESSED), "depth topic")
+    else:
+        depth = _only_depth_topic(bag, image)
+    return CameraTopics(image, info if info in infos else "", depth)
+
+
+def _only_depth_topic(bag: Bag, image: str) -> str:
+    # The RealSense SDK records depth that is not aligned, and with the colour image's frame id.
+    if REALSENSE_SDK_IMAGE.fullmatch(image):
+        return ""
+    raw = [topic for topic in bag.topics(IMAGE) if _is_depth(topic)]
+    compressed = [topic for topic in bag.topics(COMPRESSED) if topic.endswith(DEPTH_SUFFIX)]
+    depths = [topic for topic in raw or compressed if topic != image]
+    return depths[0] if len(depths) == 1 else ""
 
 
 def _is_depth(topic: str) -> bool:
     """True for /aligned_depth_to_color/image, and false for /depth_camera/color/image."""
-    return "depth" in topic.lower() and not re.search(r"/(colou?r|rgb)/", topic)
+    colour = re.search(r"/(colou?r|rgb)/", topic) and not topic.endswith(DEPTH_SUFFIX)
+    return "depth" in topic.lower() and not colour
 
 
 def tracker_node(bag: Bag, given: str) -> str:

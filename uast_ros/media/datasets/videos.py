@@ -5,7 +5,6 @@ from __future__ import annotations
 import gzip
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -90,9 +89,10 @@ def halmstad(images: Path, labels: Path) -> Iterator[Picture]:
     for path in sorted(labels.rglob("*_LABELS.mat")):
         table = load_from_mat(path)["gTruth"].properties["any"]["LabelData"][0, 0].ravel()
         video = Video(images / str(path.relative_to(labels)).replace("_LABELS.mat", ".mp4"))
-        for row, (_, image) in islice(zip(table, video, strict=False), 0, None, round(video.fps)):
-            boxes = [(name, box) for name in table.dtype.names[1:] for box in row[name]]
-            yield image, [Label(Box(*box).moved(-1 - 1j), name) for name, box in boxes]
+        for number, _, image in video.pictures():
+            if number % round(video.fps) == 0 and number < len(table):
+                boxes = [(name, b) for name in table.dtype.names[1:] for b in table[number][name]]
+                yield image, [Label(Box(*box).moved(-1 - 1j), name) for name, box in boxes]
 
 
 def _people(videos: Path, rows: Iterable[tuple[str, int, int, Array]]) -> Iterator[Picture]:
@@ -104,8 +104,9 @@ def _people(videos: Path, rows: Iterable[tuple[str, int, int, Array]]) -> Iterat
         people[clip][frame - 1].append(label)
     for path in sorted(videos.rglob("*.avi")):
         if path.stem in people:
-            for index, (_, image) in islice(enumerate(Video(path)), 0, None, 2):
-                yield image, people[path.stem][index]
+            for number, _, image in Video(path).pictures():
+                if number % 2 == 0:
+                    yield image, people[path.stem][number]
 
 
 def jhmdb(images: Path, labels: Path) -> Iterator[Picture]:
@@ -186,12 +187,8 @@ def youtube_bb(images: Path, labels: Path) -> Iterator[Picture]:
     videos = {p.stem: p for p in images.rglob("*") if p.suffix.lower() in VIDEO_SUFFIXES}
     for (video, category, number), boxes in _segments(labels, videos).items():
         # Labels are a second apart in videos of many minutes, so seeking beats reading through.
-        capture = cv2.VideoCapture(str(videos[video].resolve()), cv2.CAP_FFMPEG)
-        if not capture.isOpened():
-            raise InputError(f"{videos[video]} is not a video that OpenCV can read")
+        file = Video(videos[video])
         for milliseconds, box in thinned(sorted(boxes), YOUTUBE_FRAMES):
-            capture.set(cv2.CAP_PROP_POS_MSEC, milliseconds)
-            found, image = capture.read()
-            if found:
+            if (image := file.picture_at(milliseconds / 1000)) is not None:
                 track = f"{video}/{category}/{number}"
                 yield image, [Label(box.scaled(*image.shape[1::-1]), category, track)]

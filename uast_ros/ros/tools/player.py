@@ -17,24 +17,20 @@ from rclpy.publisher import Publisher
 from rclpy.time import Time
 from rclpy.utilities import remove_ros_args
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
-from vision_msgs.msg import Detection2DArray
+from sensor_msgs.msg import Image
 
 from uast_ros.boxes import Array
 from uast_ros.errors import FrameError, InputError, UastError
+from uast_ros.media.camera_messages import CAMERA_TYPES, IMAGE
 from uast_ros.media.video import Video, camera_pictures
+from uast_ros.ros.adaptive_qos import message_class
 from uast_ros.ros.running import Running, running
 
 SETTLE_SECONDS = 1.0  # Until the tracker, too, has found these publishers.
 LAST_ANSWER_SECONDS = 0.2  # The launch ends the tracker when this process ends.
 TICK_SECONDS = 0.01  # Of /clock.
 DEPTH = 10
-KINDS = {
-    "sensor_msgs/msg/Image": Image,
-    "sensor_msgs/msg/CompressedImage": CompressedImage,
-    "sensor_msgs/msg/CameraInfo": CameraInfo,
-    "vision_msgs/msg/Detection2DArray": Detection2DArray,
-}
+PLAYED_TYPES = *CAMERA_TYPES, "sensor_msgs/msg/CameraInfo", "vision_msgs/msg/Detection2DArray"
 
 
 class Player:
@@ -42,12 +38,13 @@ class Player:
         self._ros, self._tracker, self._node = ros, tracker, Node("player")
         self._start = 0.0
 
-    def _wait_for_tracker(self, topic: str) -> None:
+    def _wait_for_tracker(self, topic: str, kind: str = IMAGE) -> None:
         """Not for any subscriber: a recorder or a viewer would start the play too early."""
         name = self._node.resolve_topic_name(topic)
         listeners = self._node.get_subscriptions_info_by_topic
         self._ros.spin(
-            self._node, lambda: any(s.node_name == self._tracker for s in listeners(name))
+            self._node,
+            lambda: (self._tracker, kind) in ((s.node_name, s.topic_type) for s in listeners(name)),
         )
         self._start = time.monotonic() + SETTLE_SECONDS
 
@@ -82,12 +79,14 @@ class Player:
         from uast_ros.media.bags.bag import Bag
 
         with closing(Bag(path)) as bag:
-            kinds = {topic: KINDS[name] for name in KINDS for topic in bag.topics(name)}
+            kinds = {topic: name for name in PLAYED_TYPES for topic in bag.topics(name)}
             if absent := [topic for topic in topics if topic not in kinds]:
                 raise InputError(f"{path} has no {absent[0]}; it has: {', '.join(kinds)}")
-            publishers = {t: self._node.create_publisher(kinds[t], t, DEPTH) for t in topics}
+            publishers = {
+                t: self._node.create_publisher(message_class(kinds[t]), t, DEPTH) for t in topics
+            }
             clock = self._node.create_publisher(Clock, "/clock", DEPTH)
-            self._wait_for_tracker(topics[0])
+            self._wait_for_tracker(topics[0], kinds[topics[0]])
             first = next(bag.records(*topics)).time
             for record in bag.records(*topics):
                 early = True
@@ -120,7 +119,9 @@ def main() -> int:
             elif options.input.is_char_device():
                 player.play_pictures((0, p) for p in camera_pictures(str(options.input)))
             else:
-                player.play_pictures(Video(options.input))
+                player.play_pictures(video := Video(options.input))
+                for problem in video.problems:
+                    get_logger("player").warning(f"{options.input} was played in part: {problem}")
         except (UastError, OSError) as error:
             get_logger("player").fatal(str(error))
             return 1
