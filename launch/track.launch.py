@@ -1,13 +1,14 @@
 """Starts the tracker. `ros2 launch uast_ros track.launch.py --show-args` lists the arguments."""
 
+import json
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
-from launch.substitutions import LaunchConfiguration
+from launch.conditions import IfCondition
+from launch.substitutions import TextSubstitution
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
 from uast_ros.media.camera_messages import camera_info_topic
@@ -40,6 +41,45 @@ OTHERS = {
     ),
     "log_level": ("info", "debug, info, warn or error."),
 }
+ARGUMENTS = {
+    **{name: ("", text) for name, text in TOPICS.items()},
+    **{name: ("", text) for name, (_, text) in PARAMETERS.items()},
+    **OTHERS,
+}
+SHARED = {"use_sim_time", "log_level"}  # These hold for a whole launch, not for one camera.
+
+
+class Used(str):
+    """The value of an argument that one include of this file has already taken.
+
+    `launch` leaves an include's arguments set in its parent, where a second camera's include
+    would find them. Unsetting them could take away the parent's own, so they are marked instead.
+    Passing one again makes it a plain string, which counts.
+    """
+
+    used_by_uast_ros = True  # Each include loads this file anew, so isinstance would not do.
+
+
+class Listed(DeclareLaunchArgument):
+    """An argument that --show-args lists, but whose default is not set in the parent."""
+
+    def execute(self, context: LaunchContext) -> None:
+        pass
+
+
+def take_arguments(context: LaunchContext) -> dict[str, str]:
+    configurations = context.launch_configurations
+    given = {name: default for name, (default, _) in ARGUMENTS.items()}
+    for name in given.keys() & configurations.keys():
+        if not hasattr(configurations[name], "used_by_uast_ros"):
+            given[name] = configurations[name]
+            if name not in SHARED:
+                configurations[name] = Used(given[name])
+    return given
+
+
+def is_true(text: str, context: LaunchContext) -> bool:
+    return bool(IfCondition(TextSubstitution(text=text)).evaluate(context))
 
 
 def fail_with_node(event: Any, context: LaunchContext) -> None:
@@ -67,7 +107,7 @@ def take_from_bag(given: dict[str, Any]) -> list[str]:
 
 
 def nodes(context: LaunchContext) -> list[Node]:
-    given = context.launch_configurations
+    given = take_arguments(context)
     if given["bag"] and given["video"]:
         raise ValueError("give bag or video, not both")
     played = take_from_bag(given) if given["bag"] else []
@@ -80,21 +120,22 @@ def nodes(context: LaunchContext) -> list[Node]:
     if "image" in topics:
         topics.setdefault("camera_info", camera_info_topic(topics["image"]))
     overrides = {
-        name: ParameterValue(LaunchConfiguration(name), value_type=kind)
+        name: is_true(given[name], context) if kind is bool else given[name]
         for name, (kind, _) in PARAMETERS.items()
         if given[name]
     }
     shared = {
         "package": "uast_ros",
-        # With its whole name known, the arguments win over a file that names the node too.
-        "namespace": given["namespace"] or given.get("ros_namespace") or "/",
+        "namespace": given["namespace"] or None,
         "ros_arguments": ["--log-level", given["log_level"]],
         "output": "screen",
     }
     tracker = Node(
         executable="tracker",
         name=given["name"],
-        parameters=[str(file), overrides] if overrides else [str(file)],
+        parameters=[str(file)],
+        # As ROS parameters, these would lose to a file whose sections come in an unlucky order.
+        arguments=["--overrides", json.dumps(overrides)],
         remappings=list(topics.items()),
         on_exit=fail_with_node,
         **shared,
@@ -112,10 +153,8 @@ def nodes(context: LaunchContext) -> list[Node]:
 
 
 def generate_launch_description() -> LaunchDescription:
-    optional = TOPICS | {name: text for name, (_, text) in PARAMETERS.items()}
-    arguments = {name: ("", text) for name, text in optional.items()} | OTHERS
     declarations = [
-        DeclareLaunchArgument(name, default_value=default, description=text)
-        for name, (default, text) in arguments.items()
+        Listed(name, default_value=default, description=text)
+        for name, (default, text) in ARGUMENTS.items()
     ]
     return LaunchDescription([*declarations, OpaqueFunction(function=nodes)])

@@ -53,8 +53,8 @@ def assert_on(answer, box, least=0.6):
 class Rig:
     """Each has a namespace of its own. Keyword arguments are the tracker's parameters."""
 
-    def __init__(self, command=None, **parameters):
-        self.namespace = f"/rig_{os.getpid()}_{next(NUMBERS)}"
+    def __init__(self, command=None, namespace=None, **parameters):
+        self.namespace = namespace or f"/rig_{os.getpid()}_{next(NUMBERS)}"
         self.node, self.executor = Node("rig", namespace=self.namespace), SingleThreadedExecutor()
         self.executor.add_node(self.node)
         self.camera, self.frames, self.processes, self._clients = None, 0, [], {}
@@ -125,12 +125,13 @@ class Rig:
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         topic = "image" if kind is Image else "image/compressed"
         self.camera = self.publisher(kind, topic, QoSProfile(depth=5, reliability=policy))
-        sent = []
+        sent, pictures = [], itertools.cycle([WALK[0][0], WALK[0][0] ^ 1])  # Repeats get no answer.
         self.wait(
             lambda: self.answers and self.answers[-1].header in sent,
             "for the first answer",
             lambda: (
-                sent.append(self.send(WALK[0][0], encoding, repeat=bool(sent))) or self.pause(0.1)
+                sent.append(self.send(next(pictures), encoding, repeat=bool(sent)))
+                or self.pause(0.1)
             ),
         )
         self.pause(0.1)

@@ -24,16 +24,51 @@ def test_the_launched_node_follows_a_target(rigs):
 
 def test_arguments_reach_the_node_and_win_over_the_file(rigs, tmp_path):
     file = tmp_path / "mine.yaml"
-    file.write_text("/**:\n  ros__parameters: {device: cuda, frame_timeout: 2, rectified: true}\n")
+    # ROS merges sections by name and lets the later win, so this order beats added ones.
+    file.write_text(
+        "/left/tracker:\n  ros__parameters: {device: cuda}\n"
+        "/**:\n  ros__parameters: {device: cuda, frame_timeout: 2, rectified: true}\n"
+    )
     topics = "image:=cam/raw", "depth:=cam/depth", "candidates:=people"
     others = "device:=cpu", "model:=default", "image_transport:=compressed", "use_sim_time:=true"
-    rig = rigs([*LAUNCH, *topics, *others, f"params_file:={file}"])
+    rig = rigs([*LAUNCH, *topics, *others, f"params_file:={file}"], namespace="/left")
     names = ["device", "frame_timeout", "rectified", "use_sim_time"]
     device, timeout, *flags = rig.call(GetParameters, "get_parameters", names=names).values
     assert (device.string_value, timeout.double_value) == ("cpu", 2)
     assert all(flag.bool_value for flag in flags)
     inputs = "cam/raw/compressed", "cam/camera_info", "cam/depth", "people"
     rig.wait(lambda: all(rig.node.count_subscribers(f"{rig.namespace}/{t}") for t in inputs))
+
+
+PARENT = """
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, LogInfo
+from launch.substitutions import LaunchConfiguration as Value, PathJoinSubstitution
+from launch_ros.substitutions import FindPackageShare
+
+def camera(**arguments):
+    file = PathJoinSubstitution([FindPackageShare("uast_ros"), "launch", "track.launch.py"])
+    return IncludeLaunchDescription(file, launch_arguments=arguments.items())
+
+def generate_launch_description():
+    return LaunchDescription([
+        camera(namespace=Value("namespace"), name="front", image="front/image", box="1,2,3,4",
+               model="fast"),
+        camera(namespace=Value("namespace")),
+        DeclareLaunchArgument("device", default_value="own"),
+        LogInfo(msg=["the parent's device is ", Value("device"), " in ", Value("namespace")]),
+    ])
+"""
+
+
+def test_an_includes_arguments_reach_neither_the_parent_nor_the_next_include(rigs, tmp_path):
+    (tmp_path / "parent.launch.py").write_text(PARENT)
+    rig = rigs(["ros2", "launch", tmp_path / "parent.launch.py"])
+    box, model = rig.call(GetParameters, "get_parameters", names=["box", "model"]).values
+    assert (box.string_value, model.string_value) == ("", "default")
+    inputs = "front/image", "front/camera_info", "image", "camera_info"
+    rig.wait(lambda: all(rig.node.count_subscribers(f"{rig.namespace}/{t}") == 1 for t in inputs))
+    assert f"the parent's device is own in {rig.namespace}" in rig.log
 
 
 @pytest.mark.parametrize(

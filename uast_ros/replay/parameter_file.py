@@ -16,33 +16,53 @@ from uast_ros.pipeline.parameters import own_values
 log = logging.getLogger(__name__)
 
 
-def _sections(tree: object, name: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
-    for key, value in tree.items() if isinstance(tree, dict) else ():
+class _Loader(yaml.SafeLoader):
+    """Gives each mapping as a tuple of pairs, since ROS reads both of two equal keys."""
+
+
+_Loader.add_constructor(
+    _Loader.DEFAULT_MAPPING_TAG, lambda loader, node: tuple(loader.construct_pairs(node))
+)
+
+
+def _sections(tree: object, *names: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each section's node name, as it is spelt, and its values."""
+    for key, value in tree if isinstance(tree, tuple) else ():
         if key != "ros__parameters":
-            yield from _sections(value, f"{name}/{str(key).strip('/')}")
-        elif isinstance(value, dict):
-            yield name, {str(parameter): setting for parameter, setting in value.items()}
+            yield from _sections(value, *names, str(key))
+        elif isinstance(value, tuple):
+            yield "/".join(names), {str(parameter): setting for parameter, setting in value}
+
+
+def _absolute(section: str) -> str:
+    return "/" + "/".join(filter(None, section.split("/")))
 
 
 def _applies(section: str, node: str) -> bool:
-    pattern = re.escape(section).replace(r"/\*\*", "(/[^/]+)*").replace(r"\*", "[^/]+")
+    pattern = re.escape(_absolute(section)).replace(r"/\*\*", "(/[^/]+)*").replace(r"\*", "[^/]+")
     return bool(re.fullmatch(pattern, node))
 
 
 def read_parameter_file(path: Path, node: str) -> dict[str, Any]:
+    """As in rclpy, a later section wins, whether it names the node or has a wildcard.
+
+    A name that comes again adds to its first section, and keeps that one's place.
+    """
+    sections: dict[str, dict[str, Any]] = {}
     try:
-        sections = dict(_sections(yaml.safe_load(path.read_bytes())))
+        for name, section in _sections(yaml.load(path.read_bytes(), _Loader)):
+            sections.setdefault(name, {}).update(section)
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not YAML: {error}") from None
     if not sections:
         raise InputError(f"{path} has no ros__parameters; see config/tracker.yaml")
-    named = [name for name in sections if "*" not in name]
+    named = [_absolute(name) for name in sections if "*" not in name]
     applying = [name for name in sections if _applies(name, node)]
     if not applying:
         raise InputError(f"{path} is for {', '.join(sections)}, not {node}: give --node")
     if named and node not in named:
         log.warning("%s: %s passed over, as the node is %s", path, ", ".join(named), node)
     values: dict[str, Any] = {}
-    for name in sorted(applying, key=lambda name: name == node):  # Its own name wins.
+    for name in applying:
         values |= sections[name]
     return own_values(values, log.warning)

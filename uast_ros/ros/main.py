@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import argparse
+import json
+import sys
+
 import cv2
 from rclpy.lifecycle import TransitionCallbackReturn as Transition
 from rclpy.logging import get_logger
+from rclpy.utilities import remove_ros_args
 
 from uast_ros.allocator import keep_freed_memory
 from uast_ros.errors import UastError
@@ -13,12 +18,21 @@ from uast_ros.ros.running import running
 
 
 def main() -> int:
+    parser = argparse.ArgumentParser(prog="tracker", description="The tracker node.")
+    parser.add_argument(
+        "--overrides",
+        type=json.loads,
+        default={},
+        metavar="JSON",
+        help="parameters that win over every parameter file; the launch file passes its own so",
+    )
+    options, _ = parser.parse_known_args(remove_ros_args(sys.argv)[1:])
     # Crops are too small to gain from more threads, and the node must keep to `threads`.
     cv2.setNumThreads(1)
     keep_freed_memory()
     with running() as ros:
         try:
-            node = TrackerNode()
+            node = TrackerNode(options.overrides)
         except UastError as error:
             get_logger("tracker").fatal(str(error))
             return 1

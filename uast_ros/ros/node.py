@@ -13,6 +13,7 @@ from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState
 from rclpy.lifecycle import TransitionCallbackReturn as Transition
+from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
@@ -39,8 +40,14 @@ REQUESTS = QoSProfile(depth=1024)
 
 
 class TrackerNode(LifecycleNode):
-    def __init__(self) -> None:
-        super().__init__("tracker", automatically_declare_parameters_from_overrides=True)
+    """`overrides` are parameters that win over all that ROS's arguments give."""
+
+    def __init__(self, overrides: dict[str, Any]) -> None:
+        super().__init__(
+            "tracker",
+            parameter_overrides=[Parameter(name, value=value) for name, value in overrides.items()],
+            automatically_declare_parameters_from_overrides=True,
+        )
         self.diagnostics = Diagnostics(self)
         self.outputs = Outputs(self)
         self.debug_image = DebugImage(self)
