@@ -12,6 +12,7 @@ endforeach()
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Certainty.msg
   msg/CertaintyArray.msg
+  msg/ParameterChange.msg
   msg/TargetEvent.msg
   msg/WorldTarget.msg
   msg/WorldTargetArray.msg

@@ -5,6 +5,7 @@ import resource
 import signal
 import subprocess
 import time
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from recordings import CAMERA, camera, header, image, messages_on, record, stamp
 from rosbags.highlevel import AnyReader
 from scenes import walk
 
+from uast_ros import LostReason
+from uast_ros.comparison.runs import read_run
 from uast_ros.media.bags.records import TYPES, nanoseconds, to_time
 from uast_ros.media.video import Video
 from uast_ros.pipeline.messages import Messages, from_bbox
@@ -140,7 +143,7 @@ def test_the_parameter_file_is_read_as_the_node_reads_it(bag, track, tmp_path, c
         len(track(bag, "--params-file", file, "--node", "drone/tracker", "--device", "cpu")) == 16
     )
     used = json.loads((tmp_path / "out.csv.json").read_text())["parameters"]
-    assert (used["certainty_threshold"], used["device"], used["threads"]) == (0.7, "cpu", 1)
+    assert (used["certainty_threshold"], used["device"], used["threads"]) == (0.6, "cpu", 1)
     for text, cause in [
         ("/**: {ros__parameters: {certainty_treshold: 1}}", "did you mean"),
         ("/front: {ros__parameters: {threads: 1}}", "give --node"),
@@ -165,7 +168,7 @@ def test_the_output_bag_has_the_nodes_topics_and_needs_nothing_else(track, tmp_p
     )
     with AnyReader([tmp_path / "out.mcap"]) as reader:  # By the embedded definitions alone.
         last = {c.topic: reader.deserialize(data, c.msgtype) for c, _, data in reader.messages()}
-    names = "certainty", "detections", "detections_3d", "pose", "events"
+    names = "certainty", "detections", "detections_3d", "pose", "events", "parameters"
     assert set(last) == {f"/tracker/{name}" for name in names}
     assert last["/tracker/pose"].pose.position.z == pytest.approx(2)
     assert nanoseconds(last["/tracker/certainty"].header.stamp) == stamp(15)
@@ -208,13 +211,16 @@ def test_many_inputs_go_into_one_folder_and_one_failure_spares_the_rest(
 
 
 def test_ctrl_c_leaves_valid_files(tmp_path):
-    (frame,) = camera(WALK[:1], "jpg")
-    long = write_bag(tmp_path / "long", [frame._replace(time=stamp(n)) for n in range(3000)])
+    frames = camera(WALK[:2], "jpg")
+    records = [frames[n % 2]._replace(time=stamp(n)) for n in range(3000)]
+    long = write_bag(tmp_path / "long", records)
     formats = [f"--format={name}" for name in ("csv", "mcap", "mp4")]
     command = [*UAST, "track", long, "--box", BOX, "--output-dir", tmp_path, *formats]
     table = tmp_path / "long.csv"
     with subprocess.Popen(command) as process:
-        while process.poll() is None and not (table.exists() and table.stat().st_size):
+        while process.poll() is None and not any(
+            p.stat().st_size for p in tmp_path.glob(".*/*.csv")
+        ):
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
     count = len(rows_of(table))
@@ -224,13 +230,95 @@ def test_ctrl_c_leaves_valid_files(tmp_path):
     assert uast("compare", table, tmp_path / "long.mcap") == 3
 
 
-def test_a_bag_that_cannot_be_written_whole_is_an_error_and_keeps_the_old_one(bag, tmp_path):
-    (output := tmp_path / "out.mcap").write_text("precious")
+@pytest.mark.parametrize("name", ["out.csv", "out.mcap"])
+def test_a_full_disk_names_the_file_and_keeps_the_old_one(bag, tmp_path, name):
+    (output := tmp_path / name).write_text("precious")
     done = subprocess.run(
         [*UAST, "track", bag, "--box", BOX, "--output", output, "--overwrite"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 2 and "File too large" in done.stderr
-    assert output.read_text() == "precious"
+    assert done.returncode == 2 and f"cannot write {output}: File too large" in done.stderr
+    assert output.read_text() == "precious" and list(tmp_path.iterdir()) == [output]
+
+
+def test_a_run_that_fails_keeps_every_earlier_output(bag, tmp_path):
+    formats = [f"--format={name}" for name in ("csv", "mcap", "mp4")]
+    command = "track", bag, "--output-dir", tmp_path, *formats, "--overwrite"
+    assert uast(*command, "--box", BOX) == 0
+    earlier = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert uast(*command, "--box", f"{BOX}@9") == 2  # It ends before any target starts.
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == earlier
+
+
+def test_any_id_reads_back_from_the_table(track, tmp_path):
+    names = ["a", "a\r", "a\rb", "a\nb", "a\r\nb", " a", "a ", "=a", "'a", 'a"b', "a,b", "#a"]
+    track([*FRAMES[:2], *(event(0, WALK[0][1], name) for name in names)])
+    assert [list(moment.rows) for moment in read_run(tmp_path / "out.csv").moments] == [names] * 2
+
+
+def test_an_ill_typed_record_is_a_clear_error(bag, track, tmp_path, capsys):
+    track(bag, "--box", BOX)
+    table = tmp_path / "out.csv"
+    wrong = {"problems": 3}, {"problems": [3]}, {"input": 3}, {"parameters": [1]}, {"topics": "a"}
+    for content in *wrong, {"topics": {"image": 1}}, [], None:
+        (tmp_path / "out.csv.json").write_text(json.dumps(content))
+        assert uast("compare", table, table) == 2
+        error = capsys.readouterr().err
+        assert "out.csv.json is damaged" in error and "Traceback" not in error
+
+
+def with_gap(seconds, after=8):
+    """The walk, with the camera silent for a while."""
+    times = [stamp(n) + round(seconds * 1e9) * (n >= after) for n in range(16)]
+    return [record(CAMERA, t, image(p, t)) for t, (p, _) in zip(times, WALK, strict=True)]
+
+
+@pytest.mark.parametrize(("gap", "state"), [(0.3, "TRACKING"), (60, "LOST"), (3e8, "LOST")])
+def test_a_gap_in_a_bag_is_an_outage_as_in_the_node(track, tmp_path, gap, state):
+    rows = track(with_gap(gap), "--box", BOX, "--output", tmp_path / "out.mcap")
+    assert len(rows) == 16 and {row["state"] for row in rows[8:]} == {state}
+    targets = [m.targets[0] for m in messages_on(tmp_path / "out.mcap", "/tracker/certainty")]
+    reasons = [reason for reason, _ in groupby(target.lost_reason for target in targets)]
+    expected = [LostReason.NONE, LostReason.NO_FRAMES, LostReason.EXPIRED]
+    assert reasons == (expected if state == "LOST" else expected[:1]) and len(targets) < 700
+    assert targets[-1].time_since_seen == pytest.approx(gap * (state == "LOST"), rel=0.02)
+
+
+def test_a_slow_video_has_no_outages(track, tmp_path):
+    video = write_video(tmp_path / "clip.avi", [picture for picture, _ in WALK])
+    assert {row["state"] for row in track(video, "--box", BOX, "--fps", 0.6)} == {"TRACKING"}
+
+
+def test_a_frame_that_repeats_with_its_stamp_is_tracked_once(track, tmp_path, caplog):
+    frozen = FRAMES[:4] + [FRAMES[3]._replace(time=stamp(n)) for n in range(4, 24)]
+    assert numbers(track(frozen, "--box", BOX, "--output", tmp_path / "out.mcap")) == [0, 1, 2, 3]
+    (last,) = messages_on(tmp_path / "out.mcap", "/tracker/certainty")[-1].targets
+    assert last.lost_reason == LostReason.NO_FRAMES and "repeats one frame" in caplog.text
+
+
+def parameter_change(number, **values):
+    place = {"header": header(stamp(number)), "frames_processed": number + 1}
+    message = TYPES.ParameterChange(parameters=json.dumps(values), **place)
+    message.published = to_time(stamp(number) + 3)
+    return record("/tracker/parameters", stamp(number) + 3, message)
+
+
+def test_as_flown_has_the_flights_parameters_unless_others_are_given(track, tmp_path, caplog):
+    def used():
+        changes = messages_on(tmp_path / "out.mcap", "/tracker/parameters")
+        values = [json.loads(change.parameters) for change in changes]
+        return [(v["certainty_threshold"], v["reacquire_timeout"]) for v in values]
+
+    options = "--as-flown", "--output", tmp_path / "out.mcap"
+    flight = [*FRAMES, event(0, WALK[0][1]), *(answer(n, WALK[n][1]) for n in range(16))]
+    track(flight, *options)
+    assert used() == [(0.5, 10)] and "/tracker/parameters was not recorded" in caplog.text
+    same = {"reacquire_timeout": 3, "device": "cuda:7", "of_a_later_version": 1}
+    flight += [parameter_change(n, certainty_threshold=t, **same) for n, t in ((-1, 0.6), (5, 0.7))]
+    track(flight, *options)
+    assert used() == [(0.6, 3), (0.7, 3)]
+    (tmp_path / "p.yaml").write_text("/**: {ros__parameters: {reacquire_timeout: 4}}")
+    track(flight, *options, "--params-file", tmp_path / "p.yaml")
+    assert used() == [(0.6, 4), (0.7, 4)]

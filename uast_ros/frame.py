@@ -136,6 +136,15 @@ class Frame:
     def nbytes(self) -> int:
         return int(self._pixels.strides[0] * len(self._pixels))
 
+    def same_pixels(self, other: Frame) -> bool:
+        """Exactly the same. One row is compared first, so that a live camera costs little."""
+        mine, theirs, middle = self._pixels, other._pixels, self.height // 2
+        return (
+            mine.shape == theirs.shape
+            and np.array_equal(mine[middle], theirs[middle])
+            and np.array_equal(mine, theirs)
+        )
+
     def steady_levels(self, previous: Array | None) -> None:
         """Keeps the contrast of a 16-bit frame near the `levels` of the frame before."""
         if self.levels is not None and previous is not None:

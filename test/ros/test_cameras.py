@@ -152,7 +152,7 @@ def test_a_slow_camera_is_not_taken_for_a_dead_one(rig):
 
 def test_odd_stamps_are_tracked_and_copied(rig):
     for stamps in [0.0] * 6, [7.0, 7.0, 7.0, 7.1, 7.1, 7.1], [2e9 + i / 30 for i in range(6)]:
-        rig.show(WALK[0][0], stamp=stamps[0])
+        rig.show(WALK[0][0] ^ 2, stamp=stamps[0])
         rig.start()
         for stamp, (picture, box) in zip(stamps, WALK, strict=False):
             assert_on(rig.show(picture, stamp=stamp), box)  # `show` matches answers by header.

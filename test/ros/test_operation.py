@@ -18,6 +18,8 @@ from uast_ros.srv import InitTarget
 from uast_ros.bundle import SHIPPED
 from uast_ros.engines.select import has_nvidia_gpu
 from uast_ros.media.video import Video
+from uast_ros.ros.messages import to_bbox
+from uast_ros.ros.node import REQUESTS
 
 
 def wait_until_stopped(rig):
@@ -28,12 +30,12 @@ def wait_until_stopped(rig):
 def test_every_transition_again_and_again(rigs):
     rig, held = rigs(autostart=False), []
     assert rig.state() == "unconfigured" and not rig.transition("activate")
-    for _ in range(4):
+    for generation in range(1, 5):
         assert rig.set("threads", 1).successful and rig.transition("configure")
         assert rig.start().code == InitTarget.Response.INACTIVE
         assert rig.transition("activate")
         assert rig.ready().answers[-1].targets == []
-        rig.start()
+        assert rig.start().generation == generation
         assert_on(rig.play(WALK[1:3]), WALK[2][1])
         assert rig.transition("deactivate")
         wait_until_stopped(rig)
@@ -52,6 +54,15 @@ def test_a_transition_that_does_not_exist_leaves_the_node_running(rig):
     request = {"transition": Transition(id=Transition.TRANSITION_CONFIGURE)}
     assert not rig.call(ChangeState, "change_state", **request).success
     assert_on(rig.show(WALK[1][0]), WALK[1][1])
+
+
+def test_a_burst_of_requests_is_answered_in_full(rig):
+    client = rig.node.create_client(InitTarget, "tracker/init_target", qos_profile=REQUESTS)
+    rig.wait(client.service_is_ready)
+    requests = (InitTarget.Request(id=str(n), bbox=to_bbox(WALK[0][1])) for n in range(40))
+    futures = [client.call_async(request) for request in requests]
+    rig.wait(lambda: all(future.done() for future in futures), "for every answer")
+    assert [future.result().success for future in futures] == [True] * 32 + [False] * 8
 
 
 def test_a_failed_configure_can_be_mended(rigs):

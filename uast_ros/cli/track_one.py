@@ -8,7 +8,6 @@ import signal
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain
 from multiprocessing import parent_process
 from pathlib import Path
 
@@ -18,10 +17,8 @@ from uast_ros.cli.options import TRACKER_OPTIONS
 from uast_ros.cli.status import Status
 from uast_ros.errors import InputError
 from uast_ros.media.bags.topics import CameraTopics, tracker_node
-from uast_ros.media.run_metadata import write_metadata
 from uast_ros.media.source import open_source
 from uast_ros.pipeline.outputs import Answer
-from uast_ros.pipeline.parameters import Parameters
 from uast_ros.replay.parameter_file import read_parameter_file
 from uast_ros.replay.results import open_results
 from uast_ros.replay.schedule import typed_boxes
@@ -50,41 +47,32 @@ def track_one(options: argparse.Namespace, path: Path, outputs: list[Path]) -> i
         node = node or "/" + (options.node.strip("/") or "tracker")
         values = read_parameter_file(options.params_file, node) if options.params_file else {}
         values |= {k: v for k in TRACKER_OPTIONS if (v := getattr(options, k)) is not None}
-        session = Session(source, Parameters().changed(values), boxes, node, options.as_flown)
-        metadata, steps = session.metadata(path), session.steps()
-        first = next(steps, None)  # The outputs are opened only once the start has proved good.
-        if first is None:
-            raise InputError(f"{node} tracked none of the frames on {source.topics.image}")
-        tracked: Counter[str] = Counter()
-        with _held_signals() as stopped:
-            with ExitStack() as stack:
-                for output in outputs:
-                    write_metadata(output, metadata)
-                results = (
-                    open_results(output, metadata, options.distributions) for output in outputs
-                )
-                writes = [stack.enter_context(result) for result in results]
-                hidden = True if parent_process() else None  # A batch has one bar for all.
-                bar = stack.enter_context(tqdm(total=source.length, unit=" frames", disable=hidden))
-                for step in chain([first], steps):
-                    for write in writes:
-                        write(step)
-                    if step.shot and isinstance(step.output, Answer):
-                        for estimate in step.output.estimates:
-                            tracked[estimate.id] += estimate.state is State.TRACKING
-                        bar.update(step.shot.number + 1 - bar.n)
-                        if stopped:
-                            break
-                problems = ["the run was interrupted"] if stopped else session.problems
-                metadata.update(frames=session.frames, problems=problems)
-            for output in outputs:
-                write_metadata(output, metadata)
+        session = Session(source, values, boxes, node, options.as_flown)
+        metadata, tracked = session.metadata(path), Counter[str]()
+        hidden = True if parent_process() else None  # A batch has one bar for all its inputs.
+        with (
+            _held_signals() as stopped,
+            open_results(outputs, metadata, options.distributions) as write,
+            tqdm(total=source.length, unit=" frames", disable=hidden) as bar,
+        ):
+            for step in session.steps():
+                write(step)
+                if step.shot and isinstance(step.output, Answer):
+                    for estimate in step.output.estimates:
+                        tracked[estimate.id] += estimate.state is State.TRACKING
+                    bar.update(step.shot.number + 1 - bar.n)
+                    if stopped:
+                        break
+            problems = ["the run was interrupted"] if stopped else session.problems
+            if not session.frames:
+                raise InputError(f"{node} tracked none of the frames on {source.topics.image}")
+            if not tracked and not stopped:
+                raise InputError(f"no target started in {path}: {'; '.join(problems)}; give --box")
+            metadata.update(frames=session.frames, problems=problems)
     for name, count in tracked.items():
         log.info("%s: %s is TRACKING on %d of %d frames", path, name, count, session.frames)
     if stopped:
         return Status.INTERRUPTED
-    if not tracked:
-        raise InputError(f"no target started in {path}: {'; '.join(problems)}; give --box")
     if options.distributions and options.distributions not in tracked:
         log.warning("%s has no target %r for --distributions", path, options.distributions)
     for problem in problems:

@@ -29,7 +29,7 @@ def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for labels")
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as that") from None
 
@@ -82,7 +82,7 @@ class Table:
     @classmethod
     def open(cls, path: Path) -> Table | None:
         """Returns None if the file has no such header."""
-        lines = io.StringIO(read_text(path))
+        lines = io.StringIO(read_text(path), newline="")
         for line_number, line in enumerate(islice(lines, TITLE_LINES), 1):
             line = line.lstrip("# ")
             separator = max("\t;,", key=line.count) if set(line) & set("\t;,") else " "
@@ -101,7 +101,7 @@ class Table:
         """
         frames: dict[FrameKey, dict[str, T]] = {}
         text = self._body.getvalue()
-        unfinished_end = None if text.endswith("\n") else len(text)
+        unfinished_end = None if text.endswith(("\n", "\r")) else len(text)
         reader = csv.reader(self._body, delimiter=self._separator, skipinitialspace=True)
         try:
             for fields in reader:
@@ -113,7 +113,9 @@ class Table:
                 cells = dict(zip(self.columns, map(str.strip, fields), strict=False))
                 key = self._whole_number(cells, "frame"), self._whole_number(cells, "stamp")
                 rows = frames.setdefault(key, {})
-                target = cells.get("id", "").removeprefix("'")
+                target = cells.get("id", "")
+                if target.startswith("'"):  # It marks text that is to be taken as it stands.
+                    target = fields[self.columns.index("id")].lstrip()[1:]
                 if target in rows:
                     raise ValueError(f"{target or 'the target'!r} is in this frame twice")
                 rows[target] = parse(cells)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Callable, Sequence
 from copy import copy
+from dataclasses import asdict
 from typing import Any
 
 from uast_ros.boxes import Box
@@ -12,6 +14,7 @@ from uast_ros.errors import InputError, TooOldError
 from uast_ros.frame import Frame
 from uast_ros.media.labels import parse_box
 from uast_ros.pipeline.candidates import best_candidate, class_and_score
+from uast_ros.pipeline.freeze import FreezeDetector
 from uast_ros.pipeline.health import Health
 from uast_ros.pipeline.localizer import Localizer
 from uast_ros.pipeline.messages import Messages
@@ -54,7 +57,9 @@ class Pipeline:
         self._types, self._publish, self._health = types, publish, health
         self._clock = Clock(clock)
         self._watchdog = Watchdog(self._clock)
+        self._freeze = FreezeDetector()
         self._targets: Targets | None = None
+        self._generations: dict[str, int] = {}  # They outlive each tracker, so that they only rise.
         self._header: Any = types.Header()  # Of the last frame, as is the size.
         self._size: Size = (0, 0)
         self._first_click: tuple[tuple[float, float], int] | None = None
@@ -64,6 +69,9 @@ class Pipeline:
     def on_frame(self, frame: Frame, header: Any, events: Sequence[Any] = ()) -> None:
         """`events` are TargetEvents of a replay, which this frame's answer is to reflect."""
         assert self.tracker and self._targets
+        if not self.is_new(frame):
+            return
+        self._watch_for_freeze(frame)
         self._header, self._size = header, (frame.width, frame.height)
         self.frames += 1
         before = self.tracker.estimates
@@ -76,8 +84,15 @@ class Pipeline:
         estimates = self.tracker.estimates
 
         self._answer(frame, header, estimates)
-        self._watchdog.frame_done(self.parameters.frame_timeout)
         self._log_doubts(before, estimates)
+
+    def is_new(self, frame: Frame) -> bool:
+        """A frame that is not new gets no answer, and does not put off frame_timeout."""
+        if self._freeze.is_repeat(frame):
+            text = "the camera repeats one frame, with its stamp; the repeats are not tracked"
+            self._health.warn("frozen", text)
+            return False
+        return True
 
     def on_camera_info(self, info: Any) -> None:
         self.localizer.info = info
@@ -93,11 +108,20 @@ class Pipeline:
             stamp = candidates.header.stamp
             self._start("candidates", id=name, class_id=class_id, bbox=best.bbox, stamp=stamp)
 
+    def _watch_for_freeze(self, frame: Frame) -> None:
+        if self._freeze.update(frame) > self.parameters.frame_timeout:
+            text = (
+                "the picture is frozen under new stamps; unless it is simulated, check the camera"
+            )
+            self._health.warn("frozen", text)
+
     def _answer(self, frame: Frame, header: Any, estimates: list[Estimate]) -> None:
         """Adds bearing and range to a frame's estimates, and publishes them."""
         size = frame.width, frame.height
         estimates = self.localizer.localize(estimates, header, size, self.parameters)
         self._clock.read()
+        # Outages count from the answer's own time, so a replay can work out their length exactly.
+        self._watchdog.frame_done(self.parameters.frame_timeout)
         camera, pose_target = self.localizer.camera, self.parameters.pose_target
         self._publish(Answer(header, size, self._clock.now, estimates, frame, camera, pose_target))
 
@@ -124,7 +148,10 @@ class Pipeline:
             self.suspend(LostReason.NO_FRAMES)
 
     def suspend(self, reason: LostReason, elapsed: float | None = None) -> None:
-        """Publishes every target as lost. Each is searched for when frames come again."""
+        """Publishes every target as lost. Each is searched for when frames come again.
+
+        A replay gives the recorded seconds since the last frame as `elapsed`.
+        """
         self._clock.read()
         elapsed = self._watchdog.since_frame if elapsed is None else elapsed
         if self.tracker and (estimates := self.tracker.suspend(reason, elapsed)):
@@ -193,10 +220,11 @@ class Pipeline:
             differs = getattr(parameters, name) != getattr(self.parameters, name)
             if differs and self.tracker and not FIELDS[name].metadata["live"]:
                 raise InputError(f"{name} changes only while the node is unconfigured")
-        self.parameters = parameters
-        if self.tracker:
+        before, self.parameters = self.parameters, parameters
+        if self.tracker and parameters != before:
             self.tracker.certainty_threshold = parameters.certainty_threshold
             self.tracker.reacquire_timeout = parameters.reacquire_timeout
+            self._announce_parameters(configured=False)
 
     def _start(self, source: str, **fields: Any) -> StartResult:
         result = StartResult(Code.INACTIVE, NOT_ACTIVE)
@@ -208,17 +236,26 @@ class Pipeline:
             self._health.log(source, f"refused a target from {source}: {result.message}")
         return result
 
-    def _announce(self, event: Any) -> None:
+    def _announce(self, message: Any, topic: str = "events") -> None:
+        """Publishes a TargetEvent or a ParameterChange, with its place among the frames."""
         self._clock.read()
-        event.header, event.frames_processed = self._header, self.frames
-        event.published = self.messages.time(self._clock.now)
-        self._publish(Notice("events", event))
+        message.header, message.frames_processed = self._header, self.frames
+        message.published = self.messages.time(self._clock.now)
+        self._publish(Notice(topic, message))
+
+    def _announce_parameters(self, configured: bool) -> None:
+        values = json.dumps(asdict(self.parameters))
+        change = self._types.ParameterChange(configured=configured, parameters=values)
+        self._announce(change, "parameters")
 
     # The lifecycle.
 
     def configure(self) -> None:
         """Loads the model, or raises a UastError."""
         self.tracker = self.parameters.tracker()
+        self.tracker.generations = self._generations
+        self._freeze = FreezeDetector()
+        self._announce_parameters(configured=True)
         self._targets = Targets(
             self.tracker, self._types, self._clock, self._health, self._announce
         )
@@ -233,13 +270,14 @@ class Pipeline:
 
     def activate(self) -> None:
         self.active = True
-        self._clock.read()
+        # This counts the time spent inactive, which may have let targets expire.
+        self.suspend(LostReason.NODE_STOPPED)
         self._watchdog.restart()
 
     def deactivate(self) -> None:
         if self.active:
             self.active = False
-            self.suspend(LostReason.NODE_STOPPED, 0.0)
+            self.suspend(LostReason.NODE_STOPPED)
             self.localizer.clear()
 
     def cleanup(self) -> None:

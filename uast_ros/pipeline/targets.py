@@ -139,6 +139,8 @@ class Targets:
                 return False
             self._tracker.remove(event.id)
             return True
+        if event.generation:  # A recording may begin after earlier starts of this id.
+            self._tracker.generations[event.id] = event.generation - 1
         drawn = seconds(event.stamp) or seconds(event.header.stamp)
         try:
             self._begin(event, drawn)

@@ -49,8 +49,7 @@ class Watchdog:
     @property
     def since_frame(self) -> float:
         """Seconds since the last frame, including any time for which the node was inactive."""
-        last = self._waiting_since if self._last_frame is None else self._last_frame
-        return self._clock.since(last)
+        return self._clock.since(self._last_frame or 0)
 
     def restart(self) -> None:
         """Give the camera its whole timeout again."""
@@ -66,7 +65,7 @@ class Watchdog:
 
     def overdue(self, timeout: float) -> bool:
         """Whether the wait has passed `timeout`, or three intervals of a slow camera."""
-        usual = statistics.median_low(self._intervals) if len(self._intervals) > 1 else 0
+        usual = statistics.median_low(self._intervals) if self._intervals else 0
         patience = min(max(timeout, 3 * usual), timeout + SLOW_CAMERA_SECONDS)
         return self._clock.since(self._waiting_since) > patience
 

@@ -1,4 +1,4 @@
-"""A flight as flown: only the frames that the node took, with its events and outages between."""
+"""A flight as flown: only the frames that the node took, and all that happened between them."""
 
 from __future__ import annotations
 
@@ -13,58 +13,98 @@ from uast_ros.media.bags.answers import RecordedAnswer, stamp_of
 from uast_ros.media.bags.records import nanoseconds
 from uast_ros.media.source import Shot
 from uast_ros.pipeline.targets import STARTED
+from uast_ros.replay.recorded_events import RecordedParameters, precedes_frames
 from uast_ros.replay.schedule import Turn
 from uast_ros.tracking.estimate import LostReason
 
 
 class Outage(NamedTuple):
+    """The node published every target as lost, `elapsed` seconds after its last frame."""
+
     reason: LostReason
     elapsed: float
     published: Any
+    time: int  # When it was recorded, in nanoseconds.
 
 
 @dataclass(slots=True)
 class _Taken:
+    """A frame that the node answered."""
+
     stamp: int
-    time: int
-    published: int
+    time: int  # When the answer was recorded.
+    published: int  # When it was sent, on the node's clock.
     targets: set[tuple[str, int]]  # The ids and generations in the answer.
-    happened: tuple[Any, ...] = ()
+    # What happened before the node's next frame.
+    outages: tuple[Outage, ...] = ()
+    changes: tuple[RecordedParameters, ...] = ()
+    events: tuple[Any, ...] = ()
 
 
 class RecordedSchedule:
-    def __init__(self, answers: Iterable[RecordedAnswer], events: Sequence[Any]) -> None:
+    """Gives a `Turn` for each frame that the recorded node answered."""
+
+    def __init__(
+        self,
+        answers: Iterable[RecordedAnswer],
+        events: Sequence[Any],
+        changes: Sequence[RecordedParameters],
+    ) -> None:
         self._taken: list[_Taken] = []
-        self._next = self._absent = self._doubtful = 0
-        self._carried: list[Any] = []
-        for time, message, outage in answers:
-            published = nanoseconds(message.published)
-            last = self._taken[-1] if self._taken else None
-            if outage is None:
-                targets = {(target.id, target.generation) for target in message.targets}
-                targets = last.targets if last and last.targets == targets else targets
-                self._taken.append(_Taken(stamp_of(message), time, published, targets))
-            elif last:
-                silence = (published - last.published) / 1e9 * (outage is LostReason.NO_FRAMES)
-                last.happened += (Outage(outage, silence, message.published),)
+        self._next = 0  # The index of the answer whose frame is awaited.
+        self._absent = self._doubtful = 0
+        self._before: list[Any] = []  # What is to happen before the next frame.
+        self._carried: list[Any] = []  # The events of frames that the recorder dropped.
+        for answer in answers:
+            self._add(answer)
         if not self._taken:
             raise InputError("replaying as flown needs the tracker's certainty topic in the bag")
-        self._place(events)
 
-    def _place(self, events: Sequence[Any]) -> None:
-        stamps, places = set(map(stamp_of, events)), defaultdict(list)
+        self.parameters: dict[str, Any] = {}  # Those in force at the first answer, if recorded.
+        self._places: dict[int, list[int]] = defaultdict(list)
+        stamps = set(map(stamp_of, [*events, *changes]))
         for index, taken in enumerate(self._taken):
             if taken.stamp in stamps:
-                places[taken.stamp].append(index)
+                self._places[taken.stamp].append(index)
+        first = self._taken[0].published
+        for change in changes:
+            if not change.frames_processed or nanoseconds(change.published) < first:
+                self.parameters = change.values
+            else:
+                self._place_of(change).changes += (change,)
         for event in events:
-            same, counted = places[stamp_of(event)], event.frames_processed - 1
-            if counted in same:
-                index = counted
-            else:  # The recording began late, or lacks that answer: go by the node's clock.
-                among, published = same or range(len(self._taken)), nanoseconds(event.published)
-                before = (i for i in reversed(among) if self._taken[i].published <= published)
-                index = next(before, among[0])
-            self._taken[index].happened += (event,)
+            if precedes_frames(event):
+                self._before.append(event)
+            else:
+                self._place_of(event).events += (event,)
+        self._before = _in_order(self._before)
+
+    def _add(self, answer: RecordedAnswer) -> None:
+        time, message, outage = answer
+        published = nanoseconds(message.published)
+        last = self._taken[-1] if self._taken else None
+        if outage is None:
+            targets = {(target.id, target.generation) for target in message.targets}
+            if last and last.targets == targets:
+                targets = last.targets  # One set for many answers keeps a long flight small.
+            self._taken.append(_Taken(stamp_of(message), time, published, targets))
+        elif last:
+            elapsed = max(published - last.published, 0) / 1e9
+            last.outages += (Outage(outage, elapsed, message.published, time),)
+        elif not message.image_width:
+            # No frame had come yet. A target counts from its first outage, so any origin will do.
+            origin = nanoseconds(self._before[0].published) if self._before else published
+            self._before.append(Outage(outage, (published - origin) / 1e9, message.published, time))
+
+    def _place_of(self, item: Any) -> _Taken:
+        """The last frame that the node had taken when it sent this event or change."""
+        same, counted = self._places[stamp_of(item)], int(item.frames_processed) - 1
+        if counted in same:
+            return self._taken[counted]
+        # The recording began late, or lacks that answer, so go by the node's clock.
+        among, published = same or range(len(self._taken)), nanoseconds(item.published)
+        earlier = (i for i in reversed(among) if self._taken[i].published <= published)
+        return self._taken[next(earlier, among[0])]
 
     @property
     def problems(self) -> list[str]:
@@ -84,22 +124,27 @@ class RecordedSchedule:
                 return self._turn(taken)
             if taken.stamp > shot.stamp or taken.time > shot.time:
                 break
-            self._next += 1  # The recorder dropped that image.
+            self._next += 1  # The recorder dropped that answer's image.
             self._absent += bool(taken.targets)
-            self._carried += [item for item in taken.happened if not isinstance(item, Outage)]
+            self._before += taken.changes
+            self._carried += taken.events
         last = self._taken[self._next - 1]
         self._doubtful += bool(self._next and last.targets and last.stamp == shot.stamp)
         return None
 
     def _turn(self, taken: _Taken) -> Turn:
-        def in_answer(item: Any) -> bool:
-            if isinstance(item, Outage):
-                return False
-            return ((item.id, item.generation) in taken.targets) is (item.kind == STARTED)
+        def in_answer(event: Any) -> bool:
+            return ((event.id, event.generation) in taken.targets) is (event.kind == STARTED)
 
-        happened = list(taken.happened)
-        if any(isinstance(item, Outage) for item in happened):
-            happened.sort(key=lambda item: (not in_answer(item), nanoseconds(item.published)))
-        shown = list(takewhile(in_answer, happened))
-        carried, self._carried = self._carried, []
-        return Turn(carried + shown, happened[len(shown) :])
+        shown = list(takewhile(in_answer, taken.events))
+        later = _in_order([*taken.outages, *taken.changes, *taken.events[len(shown) :]])
+        turn = Turn(self._before, self._carried + shown, later)
+        self._before, self._carried = [], []
+        return turn
+
+
+def _in_order(items: list[Any]) -> list[Any]:
+    """By the node's clock, unless only events are there, whose topic has their order already."""
+    if any(isinstance(item, Outage | RecordedParameters) for item in items):
+        return sorted(items, key=lambda item: nanoseconds(item.published))
+    return items

@@ -5,14 +5,16 @@ from __future__ import annotations
 import csv
 import json
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from uast_ros.errors import InputError
 from uast_ros.media.bags.records import TYPES
 from uast_ros.media.bags.writer import writing_bag
 from uast_ros.media.distributions import beside_distributions
 from uast_ros.media.drawing import SIDES, draw
-from uast_ros.media.run_metadata import RunMetadata
+from uast_ros.media.run_metadata import RunMetadata, metadata_file, write_metadata
 from uast_ros.media.video import VideoWriter
 from uast_ros.pipeline.messages import Messages
 from uast_ros.pipeline.outputs import Answer
@@ -35,9 +37,11 @@ def _table(path: Path) -> Iterator[Write]:
         if not (step.shot and isinstance(step.output, Answer)):
             return
         for e in step.output.estimates:
-            name = "'" + e.id if e.id.lstrip().startswith(FORMULA) else e.id
+            # The same mark keeps a reader from trimming the id.
+            name = "'" + e.id if e.id.startswith(FORMULA) or e.id != e.id.strip() else e.id
             rest = e.score, e.box_certainty, *e.side_certainty, *e.side_stddev
-            table.writerow(
+            # csv quotes a carriage return only if its lines end with one.
+            (quoted if "\r" in name else table).writerow(
                 [
                     *(step.shot.number, step.shot.stamp, name),
                     *(f"{value:.2f}" for value in e.box),
@@ -49,6 +53,7 @@ def _table(path: Path) -> Iterator[Write]:
 
     with path.open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file, lineterminator="\n")
+        quoted = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
         table.writerow(COLUMNS)
         yield write
 
@@ -81,12 +86,57 @@ def _bag(path: Path, metadata: RunMetadata) -> Iterator[Write]:
         bag.note("uast_ros", json.dumps(metadata))
 
 
-def open_results(
-    path: Path, metadata: RunMetadata, plotted: str | None
-) -> AbstractContextManager[Write]:
-    """A video shows the distributions of the target `plotted`; if that is empty, of the first."""
+def _open(path: Path, metadata: RunMetadata, plotted: str | None) -> AbstractContextManager[Write]:
     if path.suffix.lower() == ".csv":
         return _table(path)
     if path.suffix.lower() == ".mcap":
         return _bag(path, metadata)
     return _video(path, metadata["fps"], plotted)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """A failed write, as on a full disk, does not say which file it was."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def _discard(file: ExitStack) -> None:
+    """Closes a draft that is not wanted. An error here would hide the one that ended the run."""
+    with suppress(OSError, InputError):
+        file.close()
+
+
+@contextmanager
+def open_results(paths: list[Path], metadata: RunMetadata, plotted: str | None) -> Iterator[Write]:
+    """Writes drafts, which replace `paths` only once all are whole, so a failure loses nothing.
+
+    Each gets `metadata` as it stands when the block ends. A video shows the distributions of the
+    target `plotted`; if that is empty, of the first.
+    """
+
+    def write(step: Step) -> None:
+        for path, write_one in writers.items():
+            with _naming(path):
+                write_one(step)
+
+    drafts, writers, files = {}, {}, {}
+    with ExitStack() as stack:
+        for path in paths:
+            with _naming(path):
+                folder = TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent)
+                drafts[path] = Path(stack.enter_context(folder), path.name)
+                files[path] = ExitStack()
+                stack.callback(_discard, files[path])
+                writers[path] = files[path].enter_context(_open(drafts[path], metadata, plotted))
+        yield write
+        for path, draft in drafts.items():
+            with _naming(path):
+                files[path].close()
+                write_metadata(draft, metadata)
+        for path, draft in drafts.items():
+            with _naming(path):
+                draft.replace(path)
+                metadata_file(draft).replace(metadata_file(path))

@@ -16,15 +16,17 @@ from uast_ros.media.labels import parse_box
 from uast_ros.media.source import Shot
 from uast_ros.pipeline.messages import Messages
 from uast_ros.pipeline.targets import STARTED
+from uast_ros.replay.recorded_events import precedes_frames
 
 SLACK = 1e-3  # Seconds. At 30 Hz, the frame at 0.5 s may be stamped 0.499999995.
 
 
 class Turn(NamedTuple):
-    """What happens on a frame, once it has been tracked."""
+    """What happens around a frame: TargetEvents, and as flown also outages and parameters."""
 
-    shown: Sequence[Any] = ()  # TargetEvents that the frame's answer reflects.
-    later: Sequence[Any] = ()  # TargetEvents and outages that follow the answer.
+    before: Sequence[Any]
+    shown: Sequence[Any]  # Once the frame is tracked, so that its answer reflects them.
+    later: Sequence[Any]  # After the answer.
 
 
 class TypedBox(NamedTuple):
@@ -65,7 +67,7 @@ class BoxSchedule:
         self._stamp, self._time = first.stamp, first.time
 
     def due(self, shot: Shot) -> list[Any]:
-        # Where the stamps stand still, the recorder's clock serves.
+        # If the stamps stand still, the time of recording is used instead.
         seconds = (shot.stamp - self._stamp or shot.time - self._time) / 1e9
         events = []
         while self.waiting and self.waiting[0].seconds <= max(seconds + SLACK, 0):
@@ -88,8 +90,9 @@ class EventSchedule:
         due = []
         while self._waiting and self._is_due(self._waiting[0], shot):
             due.append(self._waiting.popleft())
-        shown = list(takewhile(lambda event: event.kind == STARTED, due))
-        return Turn(shown, due[len(shown) :])
+        before = list(takewhile(precedes_frames, due))
+        shown = list(takewhile(lambda event: event.kind == STARTED, due[len(before) :]))
+        return Turn(before, shown, due[len(before) + len(shown) :])
 
     @staticmethod
     def _is_due(event: Any, shot: Shot) -> bool:

@@ -6,25 +6,29 @@ import hashlib
 import logging
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from uast_ros.bundle import model_file
 from uast_ros.errors import InputError
 from uast_ros.media.bags.answers import answers
+from uast_ros.media.bags.bag import Bag
 from uast_ros.media.bags.records import TYPES
 from uast_ros.media.run_metadata import RunMetadata
 from uast_ros.media.source import Shot, Source
 from uast_ros.pipeline.outputs import Answer, Output
-from uast_ros.pipeline.parameters import Parameters
+from uast_ros.pipeline.parameters import FIELDS, Parameters
 from uast_ros.pipeline.pipeline import Pipeline
-from uast_ros.pipeline.targets import has_picture
-from uast_ros.replay.recorded_events import recorded_events
+from uast_ros.pipeline.timing import TICK_SECONDS
+from uast_ros.replay.recorded_events import RecordedParameters, recorded_events, recorded_parameters
 from uast_ros.replay.recorded_schedule import Outage, RecordedSchedule
 from uast_ros.replay.schedule import BoxSchedule, EventSchedule, Turn, TypedBox, typed_boxes
 
 log = logging.getLogger(__name__)
+
+TICK = round(TICK_SECONDS * 1e9)
+MAX_TICKS = 600  # In one gap. A recorder's clock can leap by years, and the rest is then skipped.
 
 
 class Step(NamedTuple):
@@ -54,12 +58,15 @@ class _Log:
 
 
 class Session:
-    """Targets come from `boxes`; failing that from recorded events, or the `box` parameter."""
+    """Targets come from `boxes`; failing that from recorded events, or the `box` parameter.
+
+    The parameters that are `given` win over the defaults, and as flown over the flight's.
+    """
 
     def __init__(
         self,
         source: Source,
-        parameters: Parameters,
+        given: dict[str, Any],
         boxes: Sequence[TypedBox],
         node: str,
         as_flown: bool,
@@ -69,24 +76,30 @@ class Session:
             raise InputError(f"no frame can be read: {'; '.join(source.problems)}")
         bag = source.bag
         events = recorded_events(bag, node, first.stamp) if bag and not boxes else []
+        self._schedule: EventSchedule | RecordedSchedule = EventSchedule(events)
+        flown: dict[str, Any] = {}
+        if as_flown:
+            self._schedule = _as_flown(bag, node, events)
+            flown = self._schedule.parameters
+        self.source, self.node, self._given, self._as_flown = source, node, given, as_flown
+        self.parameters = Parameters().changed(flown | given)
         if not boxes and not events:
-            if not parameters.box:
+            if not self.parameters.box:
                 raise InputError("there is nothing to track, and no recorded events: give --box")
-            boxes = typed_boxes([parameters.box])
-        self.source, self.parameters, self.node = source, parameters, node
+            boxes = typed_boxes([self.parameters.box])
         self._boxes = BoxSchedule(boxes, first)
-        self._schedule = (
-            RecordedSchedule(answers(bag, node) if bag else (), events)
-            if as_flown
-            else EventSchedule(events)
-        )
-        self._now = first.time
+        self._now, self._next_tick = first.time, first.time + TICK
+        self._later: Sequence[Any] = ()
         self._unanswered: deque[Shot] = deque()
         self._steps: list[Step] = []
 
         # The schedules start the targets, and only a recorded event can ask for a past frame.
-        history = parameters.history_seconds if events else 0
-        parameters = replace(parameters, box="", history_seconds=history)
+        self._fixed: dict[str, Any] = {"box": ""} if events else {"box": "", "history_seconds": 0}
+        if not bag:  # A video's frames come at its own rate, however slow that is.
+            longest = FIELDS["frame_timeout"].metadata["within"][1]
+            timeout = max(self.parameters.frame_timeout, 3 / source.fps)
+            self._fixed["frame_timeout"] = min(timeout, longest)
+        parameters = self.parameters.changed(self._fixed)
         self._pipeline = Pipeline(parameters, TYPES, lambda: self._now, self._collect, _Log())
         self._pipeline.localizer.no_info = (
             "there is no camera_info beside the image; give --camera-info"
@@ -121,7 +134,7 @@ class Session:
             "node": self.node,
             "parameters": asdict(self.parameters),
             "frames": 0,
-            "problems": ["the run did not finish"],
+            "problems": [],
         }
 
     def steps(self) -> Iterator[Step]:
@@ -131,31 +144,75 @@ class Session:
             topics.depth: pipeline.on_depth,
         }
         for item in self.source.read(*filter(None, side_inputs)):
-            self._now = item.time
+            self._advance(item.time)
             if not isinstance(item, Shot):
                 side_inputs[item.topic](item.message)
-            elif turn := self._schedule.turn(item):
+            elif pipeline.is_new(item.frame) and (turn := self._schedule.turn(item)):
                 self._play(item, turn)
-            steps, self._steps = self._steps, []
-            yield from steps
+            yield from self._take_steps()
+        self._repeat(self._later)
+        yield from self._take_steps()
+
+    def _advance(self, time: int) -> None:
+        """Moves the clock on, with the ticks that the node's timer would have made meanwhile.
+
+        As flown there are none, since the outages are the recorded ones.
+        """
+        ticks = 0
+        while not self._as_flown and self._next_tick < time:
+            ticks += 1
+            if ticks == MAX_TICKS:
+                self._next_tick = max(self._next_tick, time - 2 * TICK)
+            self._now, self._next_tick = self._next_tick, self._next_tick + TICK
+            self._pipeline.tick()
+        self._now, self._next_tick = time, min(self._next_tick, time + TICK)
 
     def _play(self, shot: Shot, turn: Turn) -> None:
-        pipeline, shown = self._pipeline, []
-        for event in turn.shown:
-            if has_picture(event) and not event.frames_processed:
-                pipeline.repeat(event)  # It was started from a picture before any frame had come.
-            else:
-                shown.append(event)
+        self._repeat([*self._later, *turn.before])
+        self._now = shot.time
         self._unanswered.append(shot)
-        pipeline.on_frame(shot.frame, shot.header, shown + self._boxes.due(shot))
-        for item in turn.later:
+        self._pipeline.on_frame(shot.frame, shot.header, [*turn.shown, *self._boxes.due(shot)])
+        # From an outage on, the rest waits, so that this frame's side inputs come in first.
+        outages = (i for i, item in enumerate(turn.later) if isinstance(item, Outage))
+        at_once = next(outages, len(turn.later))
+        self._repeat(turn.later[:at_once])
+        self._later = turn.later[at_once:]
+
+    def _repeat(self, items: Sequence[Any]) -> None:
+        pipeline = self._pipeline
+        for item in items:
             if isinstance(item, Outage):
+                self._now = item.time
                 pipeline.suspend(item.reason, item.elapsed)
-            else:
+            elif not isinstance(item, RecordedParameters):
                 pipeline.repeat(item)
+            elif item.configured:
+                pipeline.cleanup()
+                pipeline.change_parameters(item.values | self._given | self._fixed)
+                pipeline.configure()
+                pipeline.activate()
+            else:
+                pipeline.change_parameters(item.values | self._given | self._fixed)
 
     def _collect(self, output: Output) -> None:
-        if not isinstance(output, Answer):
-            self._steps.append(Step(self._now, output, None))
-        elif output.frame:
-            self._steps.append(Step(self._now, output, self._unanswered.popleft()))
+        shot = None
+        if isinstance(output, Answer) and output.frame:
+            while (shot := self._unanswered.popleft()).frame is not output.frame:
+                pass
+        self._steps.append(Step(self._now, output, shot))
+
+    def _take_steps(self) -> list[Step]:
+        steps, self._steps = self._steps, []
+        return steps
+
+
+def _as_flown(bag: Bag | None, node: str, events: Sequence[Any]) -> RecordedSchedule:
+    changes = recorded_parameters(bag, node) if bag else []
+    schedule = RecordedSchedule(answers(bag, node) if bag else (), events, changes)
+    if not schedule.parameters:
+        log.warning(
+            "the flight's parameters are not known, as %s/parameters was not recorded: "
+            "those that --params-file does not give take their defaults",
+            node,
+        )
+    return schedule

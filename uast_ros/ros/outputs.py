@@ -8,7 +8,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
-from uast_ros.msg import CertaintyArray, TargetEvent
+from uast_ros.msg import CertaintyArray, ParameterChange, TargetEvent
 from uast_ros.pipeline.messages import Outgoing
 
 STREAM = QoSProfile(depth=10)
@@ -20,6 +20,7 @@ TOPICS = {
     "detections_3d": (Detection3DArray, STREAM),
     "pose": (PoseStamped, STREAM),
     "events": (TargetEvent, EVENTS),
+    "parameters": (ParameterChange, EVENTS),
 }
 
 

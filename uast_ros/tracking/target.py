@@ -30,7 +30,8 @@ class Target:
         self._unseen = 0.0  # Seconds since it was last TRACKING.
         self._lost_for = 0.0  # Seconds since it was last anything but LOST.
         self._outage = 0.0  # Seconds of those for which no frame came.
-        self._started_into: float | None = None  # How much of that outage was before its start.
+        # Where in an outage its own count begins: 0 after a frame, and unknown after its start.
+        self._outage_origin: float | None = None
         self._interval = 0.0
 
     @property
@@ -60,7 +61,7 @@ class Target:
     def track(self, context: FrameContext) -> Searching[None]:
         self._backlog.append(context)
         self._interval, self.observation = max(context.interval, self._outage), None
-        self._outage, self._started_into = 0.0, None
+        self._outage = self._outage_origin = 0.0
         for _ in range(min(len(self._backlog), CATCH_UP)):
             context = self._backlog.popleft()
             if self.tracker.image_size != (context.frame.width, context.frame.height):
@@ -111,9 +112,10 @@ class Target:
         )
 
     def suspend(self, reason: LostReason, elapsed: float, timeout: float) -> None:
-        if self._started_into is None:
-            self._started_into = 0.0 if self._interval else elapsed
-        elapsed = max(elapsed - self._started_into, 0.0)
+        """`elapsed` counts from the last frame, which may be long before this target's start."""
+        if self._outage_origin is None:
+            self._outage_origin = elapsed
+        elapsed = max(elapsed - self._outage_origin, 0.0)
         self.tracker.mark_lost()
         self._backlog.clear()
         self._gate, self._outage = Gate(is_open=False), elapsed

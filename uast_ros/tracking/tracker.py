@@ -76,7 +76,8 @@ class Tracker:
         self._searcher, self._loop = Searcher(engine, bundle.architecture), LOOPS[loop]
         self._timeline = Timeline(history_seconds, int(history_megabytes * 1e6))
         self._targets: dict[str, Target] = {}
-        self._generations: dict[str, int] = {}
+        # Each id's last generation. A tracker that takes over from another can be given its count.
+        self.generations: dict[str, int] = {}
 
     def update(self, frame: Array | Frame, stamp: float | None = None) -> list[Estimate]:
         """Take the next frame. Gives one estimate for each target, in the order added."""
@@ -154,7 +155,7 @@ class Tracker:
     def generation(self, id: str) -> int:
         """How often this id has been started."""
         target = self._targets.get(id)
-        return target.estimate.generation if target else self._generations.get(id, 0)
+        return self.generations.get(id, target.estimate.generation if target else 0)
 
     def check_room(self, id: str, class_id: str = "", reserved: Collection[str] = ()) -> None:
         """A LimitError if this target could not be started beside those `reserved`."""
@@ -174,10 +175,10 @@ class Tracker:
     def _start(self, frame: Frame, box: Box, name: str, class_id: str) -> Target:
         tracker = self._loop(self._searcher, self.config, frame, box)
         generation = self.generation(name) + 1
-        self._generations.pop(name, None)
-        self._generations[name] = generation
-        if len(self._generations) > REMEMBERED_IDS:
-            del self._generations[next(iter(self._generations))]
+        self.generations.pop(name, None)
+        self.generations[name] = generation
+        if len(self.generations) > REMEMBERED_IDS:
+            del self.generations[next(iter(self.generations))]
         self._targets[name] = Target(tracker, Estimate(name, class_id, generation, box))
         return self._targets[name]
 
