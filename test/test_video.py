@@ -34,7 +34,7 @@ def whole(numbers):
 @pytest.mark.parametrize(
     ("name", "codec", "options"),
     [
-        *((f"a.{suffix}", "libx264", B_FRAMES) for suffix in ("mp4", "mkv", "avi", "ts", "h264")),
+        *((f"a.{suffix}", "libx264", B_FRAMES) for suffix in ("mp4", "mkv", "ts", "h264")),
         ("http:what? 100%d.MOV", "libx265", {}),
         ("a.mp4", "libsvtav1", {}),
         ("a.avi", "mpeg4", {"qmax": "3"}),
@@ -43,6 +43,18 @@ def whole(numbers):
 def test_a_whole_file_gives_every_frame_at_its_time(tmp_path, name, codec, options):
     path = encode_file(tmp_path / name, PICTURES[:14], codec, **options)
     assert read(path) == (whole(range(14)), [])
+
+
+def test_an_avi_with_reordered_frames_has_evenly_spaced_stamps(tmp_path):
+    found, problems = read(encode_file(tmp_path / "a.avi", PICTURES[:14], **B_FRAMES))
+    assert [(n, t - found[0][1], shown) for n, t, shown in found] == whole(range(14))
+    assert not problems
+
+
+def test_a_title_that_is_not_utf8_is_no_obstacle(tmp_path):
+    path = encode_file(tmp_path / "a.avi", PICTURES[:2])
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"caf\xe9"))
+    assert read(path) == (whole(range(2)), [])
 
 
 def test_gaps_in_time_are_kept_and_are_no_damage(tmp_path):
@@ -212,7 +224,7 @@ import sys
 sys.modules["av"] = sys.modules["simplejpeg"] = None
 from uast_ros.cli.main import main
 for source in {str(images)!r}, {str(video)!r}:
-    print(main(["track", source, "--box", "0,8,12,12", "--output", source + "0.csv"]))
+    print(int(main(["track", source, "--box", "0,8,12,12", "--output", source + "0.csv"])))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout.split() == ["0", "2"] and "pip install --user 'av" in done.stderr

@@ -20,7 +20,7 @@ from uast_ros.media.ffmpeg import InputContainer, PixelConverter, VideoReformatt
 LONGEST_KEY_INTERVAL = 300
 ENCODER_THREADS = 4  # A fixed number, because the bytes that are written depend on it.
 ENCODER_OPTIONS = {
-    "libx264": {"preset": "superfast", "crf": "20", "colorspace": "smpte170m", "color_range": "tv"},
+    "libx264": {"preset": "ultrafast", "crf": "23", "colorspace": "smpte170m", "color_range": "tv"},
     "mjpeg": {"qmin": "2", "qmax": "3"},
 }
 
@@ -45,7 +45,7 @@ class VideoFile:
         None stands for frames that are missing or damaged. With a `start` in seconds, reading
         begins at the key frame before it.
         """
-        convert, matrix, from_first_frame = PixelConverter(), None, not start
+        convert, matrix = PixelConverter(), None
         with self._open() as (container, stream):
             tick, first = Fraction(str(stream.time_base)), stream.start_time or 0
             if start:
@@ -54,13 +54,9 @@ class VideoFile:
             by_decoding_time = container.format.name == "avi"
             for frame in _whole_frames(container, stream):
                 if frame is None:
-                    from_first_frame = False
                     yield None
                     continue
-                if matrix is None:
-                    matrix = _display_matrix(frame)
-                    if by_decoding_time and from_first_frame:  # The decoder's delay is in them.
-                        first = frame.dts or 0
+                matrix = matrix or _display_matrix(frame)
                 ticks = frame.dts if by_decoding_time else frame.pts
                 stamp = None if ticks is None else round((ticks - first) * tick * 10**9)
                 yield stamp, _upright(convert(frame), *matrix)
@@ -68,8 +64,7 @@ class VideoFile:
     @contextmanager
     def _open(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         try:
-            # With an absolute path, FFmpeg never takes the file's name for a URL.
-            with av.open(str(self.path.resolve())) as container:
+            with _opened(self.path) as container:
                 stream = container.streams.best("video")
                 if not isinstance(stream, av.VideoStream) or not stream.codec_context:
                     raise InputError(f"{self.path} is not a video that FFmpeg can decode")
@@ -78,6 +73,14 @@ class VideoFile:
             raise InputError(
                 f"{self.path} is not a video that can be read: {error.strerror}"
             ) from None
+
+
+def _opened(path: Path) -> InputContainer:
+    name = str(path.resolve())  # FFmpeg never takes an absolute path for a URL.
+    try:
+        return av.open(name)
+    except UnicodeDecodeError:  # Older PyAV stops at a title that is not UTF-8, unless told not to.
+        return av.open(name, metadata_errors="ignore")  # type: ignore[call-overload, no-any-return]
 
 
 def _packets(
