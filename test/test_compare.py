@@ -116,6 +116,10 @@ def test_all_that_a_planner_reads_is_judged(compare, change, words, tolerance):
     assert compare(placed(**change), placed(), *tolerance)[0] == 0
 
 
+def test_column_names_may_be_written_as_words(compare):
+    assert compare(placed(world_y=9).replace("world_", "World "), placed())[0] == 1
+
+
 def test_a_file_without_the_columns_still_compares_and_says_what_is_not_judged(compare, capsys):
     for sides in (RUN, placed()), (placed(), RUN):
         assert compare(*sides)[0] == 0

@@ -119,16 +119,11 @@ def calibrate(options: argparse.Namespace) -> Status:
     runs = [fitting.recalibrated(run, trackers[0].calibration, unfitted) for run in before]
     fold = splits.folds(sequence.name for sequence in sequences)
     after = fitting.cross_validated(runs, unfitted, fold, weight)
-    print(
-        "Before, with the model's own calibration:",
-        report.table(report.summaries(before)),
-        sep="\n",
-    )
+    print("Before, with the model's own calibration:")
+    print(report.table(report.summaries(before)))
     print("\nAfter, with fits that have not seen the sequence:")
     _report(after, trackers[0], options)
-    old, new = fitting.brier_score(before, weight), fitting.brier_score(after, weight)
-    print(f"\nWeighted Brier score (lower is better): {old:.4f} before, {new:.4f} after")
-    if new > old and not options.force:
+    if _is_worse(before, after, weight) and not options.force:
         log.error(
             "%s was not written, as the new fit is worse than the model's own. "
             "Add more footage, or --force.",
@@ -139,6 +134,22 @@ def calibrate(options: argparse.Namespace) -> Status:
     Bundle.load(options.model).with_calibration(fitted).save(options.output)
     log.info("wrote %s", options.output)
     return Status.OK
+
+
+def _is_worse(before: list[Run], after: list[Run], lost_weight: float) -> bool:
+    """Prints the scores. Synthetic scenes can outnumber the footage, so it is also judged alone."""
+    groups = {"all runs": (before, after)}
+    if len(real := report.headline(before)) < len(before):
+        groups["overall"] = real, report.headline(after)
+    scores = {
+        name: {
+            when: fitting.brier_score(runs, lost_weight)
+            for when, runs in zip(("before", "after"), both, strict=True)
+        }
+        for name, both in groups.items()
+    }
+    print("\nWeighted Brier score, where lower is better:", report.table(scores), sep="\n")
+    return any(score["after"] > score["before"] for score in scores.values())
 
 
 def _one_pass(options: argparse.Namespace) -> None:
@@ -201,7 +212,7 @@ def _trackers(options: argparse.Namespace) -> list[Tracker]:
     """One for each run, so that a frame is decoded or rendered only once."""
     if not 1 <= options.runs <= MAX_RUNS:
         raise InputError(f"--runs must be from 1 to {MAX_RUNS}, not {options.runs}")
-    return [common.tracker_from(options) for _ in range(options.runs)]
+    return [common.tracker_from(options, warn=not run) for run in range(options.runs)]
 
 
 def _trials(sequences: list[Sequence], options: argparse.Namespace) -> list[Trial]:

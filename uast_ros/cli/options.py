@@ -44,7 +44,7 @@ def add_tracker_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--loop", default="full", choices=LOOPS, help="paper is Algorithm 1 alone")
 
 
-def tracker_from(options: argparse.Namespace) -> Tracker:
+def tracker_from(options: argparse.Namespace, warn: bool = True) -> Tracker:
     tracker = Tracker(
         options.model,
         options.device,
@@ -52,7 +52,9 @@ def tracker_from(options: argparse.Namespace) -> Tracker:
         precision=options.precision,
         loop=options.loop,
     )
-    for warning in filter(None, (tracker.device_warning, tracker.calibration_warning)):
+    for warning in filter(
+        None, (tracker.device_warning, tracker.calibration_warning) if warn else ()
+    ):
         logging.getLogger(__name__).warning(warning)
     return tracker
 

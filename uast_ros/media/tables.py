@@ -87,7 +87,7 @@ class Table:
             line = line.lstrip("# ")
             separator = max("\t;,", key=line.count) if set(line) & set("\t;,") else " "
             fields = line.replace('"', "").split(separator.strip(" ") or None)
-            names = [text.strip().lower() for text in fields]
+            names = [re.sub("[ -]", "_", text.strip().lower()) for text in fields]
             if {"frame", "stamp"} & set(names) and (places := box_columns(names, path)):
                 for place, name in zip(places, "xywh", strict=True):
                     names[place] = name
