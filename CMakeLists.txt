@@ -26,7 +26,8 @@ ament_get_python_install_dir(python_dir)
 install(DIRECTORY ${PROJECT_NAME} DESTINATION "${python_dir}" PATTERN __pycache__ EXCLUDE)
 
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
-install(PROGRAMS scripts/player scripts/select_target scripts/tracker scripts/uast examples/follower.py
+install(PROGRAMS scripts/player scripts/select_target scripts/tracker scripts/uast
+  examples/follower.py examples/gimbal.py
   DESTINATION lib/${PROJECT_NAME})
 install(PROGRAMS scripts/uast DESTINATION bin)
 

@@ -44,11 +44,24 @@
     candidate_min_score: 0.5
     # Which candidate is taken. One of score, largest, central.
     candidate_rule: "score"
-    # The image is rectified: use camera_info's P, not K, D.
-    rectified: false
+    # Whether to use camera_info's P, not K and D: true, false, or auto, which does for a topic
+    # such as image_rect.
+    rectified: "auto"
     # Seconds by which depth's stamp may differ from the image's. From 0 to 1.
     depth_max_offset: 0.05
     # Every target's height in metres, for range without depth; 0 for none. From 0 to 1000.
     target_height: 0.0
     # The id whose position goes out on ~/pose.
     pose_target: "target"
+    # A TF frame with z up, such as odom; empty for none.
+    world_frame: ""
+    # The z of flat ground in world_frame, for range without depth; .nan for none.
+    ground_height: .nan
+    # Metres by which the camera's height over the ground may be off. From 0 to 100.
+    ground_stddev: 0.05
+    # Radians by which the camera's attitude in TF may be off. From 0 to 0.2.
+    attitude_stddev: 0.0035
+    # For how long a position is predicted without being measured. From 0 to 60.
+    coast_seconds: 2.0
+    # Seconds for which a frame waits for its transform or depth. From 0 to 0.5.
+    max_wait: 0.1

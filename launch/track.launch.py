@@ -26,7 +26,10 @@ PARAMETERS = {
     "model": (str, "A shipped model's name, or a file."),
     "image_transport": (str, "raw, compressed, ffmpeg or foxglove."),
     "image_reliability": (str, "auto, reliable or best_effort."),
-    "rectified": (bool, "Whether the image is rectified."),
+    "rectified": (bool, "Whether the image is rectified. By default, its topic's name says."),
+    "world_frame": (str, "A TF frame with z up, such as odom, for positions in the world."),
+    "ground_height": (float, "The z of flat ground in that frame, for range without depth."),
+    "target_height": (float, "The target's height in metres, for range without depth."),
     "autostart": (bool, "false leaves the node unconfigured, for a lifecycle manager."),
     "use_sim_time": (bool, "Take the time from /clock."),
 }
@@ -96,14 +99,15 @@ def end_with_node(event: Any, context: LaunchContext) -> Shutdown | None:
 def take_from_bag(given: dict[str, Any]) -> list[str]:
     """Points the arguments at the bag's camera, and gives the topics to play."""
     from uast_ros.media.bags.bag import Bag
-    from uast_ros.media.bags.topics import CameraTopics, camera_topics
+    from uast_ros.media.bags.topics import CameraTopics, camera_topics, transform_topics
 
     with closing(Bag(Path(given["bag"]).expanduser())) as bag:
         chosen = CameraTopics(*(given[name] for name in CameraTopics._fields))
         topics = camera_topics(bag, chosen, option="image:=")
+        transforms = transform_topics(bag)
     # The node goes by the topic's type, so with "raw" it reads this very topic, whatever that is.
     given.update(topics._asdict(), use_sim_time="true", image_transport="raw")
-    return [topic for topic in (*topics, given["candidates"]) if topic]
+    return [topic for topic in (*topics, given["candidates"], *transforms) if topic]
 
 
 def nodes(context: LaunchContext) -> list[Node]:

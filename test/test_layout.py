@@ -11,7 +11,7 @@ LINES = [
     ["ros.tools"],
     ["ros", "cli"],
     ["replay", "comparison"],
-    ["training", "evaluation"],
+    ["training", "evaluation", "simulation"],
     ["pipeline"],
     ["media"],
     ["tracking", "detection"],

@@ -34,6 +34,8 @@ def from_mapping(kind: type[T], values: object, where: str) -> T:
 
 
 def _as(kind: Any, value: Any, where: str) -> Any:
+    if type(None) in get_args(kind):
+        return None if value is None else _as(get_args(kind)[0], value, where)
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         return from_mapping(kind, value, where)
     if get_origin(kind) is list and isinstance(value, list):

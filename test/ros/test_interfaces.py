@@ -54,4 +54,6 @@ def test_the_pipeline_and_the_service_number_results_alike():
 
 def test_the_parameter_file_holds_every_default():
     path = Path(get_package_share_directory("uast_ros")) / "config" / "tracker.yaml"
-    assert yaml.safe_load(path.read_text())["/**"]["ros__parameters"] == asdict(Parameters())
+    values = yaml.safe_load(path.read_text())["/**"]["ros__parameters"]
+    assert values.keys() == asdict(Parameters()).keys()
+    assert Parameters().changed(values) == Parameters()

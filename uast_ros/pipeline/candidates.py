@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from uast_ros.pipeline.camera_model import Size
 from uast_ros.pipeline.messages import from_bbox
-from uast_ros.pipeline.outputs import Size
 from uast_ros.pipeline.parameters import Parameters
 
 

@@ -1,110 +1,169 @@
-"""Adds bearing and range to estimates, from camera_info and depth."""
+"""Adds bearing, range and a place in the world to estimates, from camera_info, depth and TF."""
 
 from __future__ import annotations
 
 import math
-from collections import deque
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from uast_ros.boxes import Array
 from uast_ros.errors import InputError, UastError
-from uast_ros.media.camera_messages import depth_array, seconds
+from uast_ros.media.camera_messages import seconds
 from uast_ros.pipeline import ranging
-from uast_ros.pipeline.camera_model import CameraModel
-from uast_ros.pipeline.outputs import Size
+from uast_ros.pipeline.camera_model import CameraModel, Size, calibration_of
+from uast_ros.pipeline.depth_buffer import DepthBuffer
+from uast_ros.pipeline.outline import Outline, Upright
+from uast_ros.pipeline.outputs import WorldState
 from uast_ros.pipeline.parameters import Parameters
+from uast_ros.pipeline.ranging import Range
+from uast_ros.pipeline.stature import Stature
+from uast_ros.pipeline.world import World
 from uast_ros.tracking.estimate import Estimate, State
 
-
-def _same_shape(a: tuple[float, ...], b: Size) -> bool:
-    return abs(a[0] * b[1] / (a[1] * b[0]) - 1) < 0.02
+RECTIFIED_TOPIC = re.compile(r"(^|[/_])rect(ified)?([/_]|$)")
+USUAL_INTERVAL = 1 / 30  # Seconds; stands in where the stamps do not give the time between frames.
 
 
 class Localizer:
-    """Give it the messages as they come. `warn` takes a subject and a text."""
+    """Give it the side inputs as they come. For each frame, call `advance` and then `localize`.
+
+    `warn` takes a subject and a text.
+    """
 
     def __init__(self, warn: Callable[[str, str], None]) -> None:
         self._warn = warn
         self.info: Any = None
-        self.depths: deque[Any] = deque(maxlen=4)
+        self.depth = DepthBuffer()
+        self.world = World()
+        self.image_topic = ""  # Its name says whether the image is rectified.
         self.no_info = "there is no camera_info"  # The warning if range is wanted without it.
-        self.camera: CameraModel | None = None  # As of the last frame.
+        self.camera: CameraModel | None = None  # Of the current frame, as are the next four.
+        self._header: Any = None
+        self._size: Size = (0, 0)
+        self._interval = USUAL_INTERVAL
+        self._parameters = Parameters()
+        self._calibration: object = None  # What `camera` was made from.
+        self._statures: dict[tuple[str, int, bool], Stature] = {}
 
     def clear(self) -> None:
-        self.info = None
-        self.depths.clear()
+        self.info, self.depth, self.world = None, DepthBuffer(), World()
 
-    def localize(
-        self, estimates: list[Estimate], header: Any, size: Size, parameters: Parameters
-    ) -> list[Estimate]:
+    def pending(self, header: Any, parameters: Parameters) -> bool:
+        """Whether this frame's depth or transform is still on its way."""
+        if self.depth.pending(header, parameters.depth_max_offset):
+            return True
+        return bool(parameters.world_frame) and self.world.pending(header, parameters.world_frame)
+
+    def advance(self, header: Any, size: Size, parameters: Parameters) -> None:
+        """Finds the camera's model and pose for this frame."""
+        interval = seconds(header.stamp) - seconds(self._header.stamp) if self._header else 0
+        self._interval = interval if 0 < interval < 1 else USUAL_INTERVAL
+        if _basis(parameters) != _basis(self._parameters):
+            self.world.forget_targets()
+        self._header, self._size, self._parameters = header, size, parameters
         try:
-            self.camera = self._camera_model(size, parameters)
+            self.camera = self._camera_model()
         except InputError as error:
             self.camera = None
             self._warn("bearing", f"no bearing or range: {error}")
-        if not (camera := self.camera):
-            return estimates
-        found = []
-        for estimate in estimates:
-            if estimate.state is not State.LOST:
-                estimate = ranging.with_bearing(estimate, camera, size)
-            if math.isfinite(estimate.bearing_stddev):  # The box was measured on this frame.
-                estimate = self._ranged(estimate, camera, header, size, parameters)
-            found.append(estimate)
-        return found
+        if parameters.world_frame:
+            try:
+                self.world.advance(header, parameters, self.camera, size)
+            except InputError as error:
+                self._warn("transform", f"no position: {error}")
+        elif parameters.ground_height is not None:
+            self._warn("transform", "ground_height has no effect until world_frame is set")
 
-    def _camera_model(self, size: Size, parameters: Parameters) -> CameraModel | None:
+    def localize(self, estimates: list[Estimate]) -> tuple[list[Estimate], WorldState | None]:
+        """The estimates with bearing and range; and with a world_frame, the world's state."""
+        if self.camera:
+            estimates = [self._localized(estimate, self.camera) for estimate in estimates]
+        alive = {(estimate.id, estimate.generation) for estimate in estimates}
+        self._statures = {key: kept for key, kept in self._statures.items() if key[:2] in alive}
+        self._check_pose_target(estimates)
+        if not (frame := self._parameters.world_frame):
+            return estimates, None
+        placed = self.world.estimates(estimates, self._parameters.coast_seconds)
+        view = self.world.view
+        return estimates, WorldState(frame, view.pose if view else None, placed)
+
+    def _camera_model(self) -> CameraModel | None:
+        parameters = self._parameters
         if self.info is None:
-            if self.depths or parameters.target_height:
+            if self.depth.images or parameters.target_height or parameters.world_frame:
                 raise InputError(self.no_info)
             return None
-        camera = CameraModel.from_camera_info(self.info, parameters.rectified)
-        if not _same_shape(camera.region[2:], size):
-            raise InputError(
-                f"camera_info is for {camera.region.w}x{camera.region.h} pixels, and the image has "
-                f"{size[0]}x{size[1]}; calibrate the camera in this mode"
-            )
+        rectified = parameters.rectified
+        if rectified is None:  # Some drivers leave P empty.
+            rectified = bool(RECTIFIED_TOPIC.search(self.image_topic) and self.info.p[0])
+        calibration = calibration_of(self.info), rectified, self._size
+        if self.camera and calibration == self._calibration:
+            return self.camera
+        camera, self._calibration = CameraModel.from_camera_info(self.info, rectified), calibration
+        camera.check_size(self._size)
         return camera
 
-    def _ranged(
-        self,
-        estimate: Estimate,
-        camera: CameraModel,
-        header: Any,
-        size: Size,
-        parameters: Parameters,
-    ) -> Estimate:
-        causes = []
-        if self.depths:
+    def _localized(self, estimate: Estimate, camera: CameraModel) -> Estimate:
+        if estimate.state is State.LOST:
+            return estimate
+        outline = Outline.of(estimate, camera, self._size)
+        known: dict[str, Any] = {"bearing": outline.bearing}
+        if math.isfinite(stddev := outline.bearing_stddev):  # The box was measured on this frame.
+            known["bearing_stddev"] = stddev
+            if found := self._range(estimate, outline):
+                known.update(range=found.metres, range_stddev=found.stddev)
+                known["range_source"] = found.source
+                self.world.measure(estimate, outline, found)
+        return replace(estimate, **known)
+
+    def _range(self, estimate: Estimate, outline: Outline) -> Range | None:
+        ranges, causes = [], []
+        for source in self._sources(estimate, outline):
             try:
-                depth = self._depth(header, size, parameters.depth_max_offset)
-                return ranging.with_depth(estimate, depth, size)
+                ranges.append(source())
             except UastError as error:
                 causes.append(str(error))
-        if parameters.target_height:
-            try:
-                return ranging.with_height(estimate, parameters.target_height, camera, size)
-            except UastError as error:
-                causes.append(str(error))
-        if causes:
-            self._warn("range", f"no range for {estimate.id!r}: {'; '.join(causes)}")
-        return estimate
+        if ranges and not (ranges := self.world.plausible(estimate, ranges)):
+            causes.append("the range contradicts the target's track")
+        if not ranges:
+            if causes:
+                why = "; ".join(dict.fromkeys(causes))
+                self._warn("range", f"no range for {estimate.id!r}: {why}")
+            return None
+        return ranging.fused(ranges)
 
-    def _depth(self, header: Any, size: Size, max_offset: float) -> Array:
-        def offset(image: Any) -> float:
-            return abs(seconds(image.header.stamp) - seconds(header.stamp))
+    def _sources(self, estimate: Estimate, outline: Outline) -> Iterator[Callable[[], Range]]:
+        parameters, view = self._parameters, self.world.view
+        if self.depth.images:
+            yield partial(self._from_depth, estimate, outline)
+        height, ground = parameters.target_height, parameters.ground_height
+        if not height and (ground is None or not view):
+            return
+        body = Upright.of(outline, view.up if view else None)
+        # Heights that are corrected for the camera's attitude do not compare with the others.
+        stature = self._statures.setdefault((estimate.id, estimate.generation, not view), Stature())
+        if estimate.state is State.TRACKING and not any(outline.cut):
+            stature.update(body, self._interval)
+        if height:
+            yield partial(ranging.from_height, outline, body, stature, height, bool(view))
+        if view and ground is not None:
+            yield partial(ranging.from_ground, outline, body, stature, view, parameters)
 
-        image = min(reversed(self.depths), key=offset)
-        depth = depth_array(image)
-        if image.header.frame_id != header.frame_id or not _same_shape(depth.shape[::-1], size):
-            raise InputError(
-                f"depth is {image.width}x{image.height} in frame {image.header.frame_id!r}, and "
-                f"the image {size[0]}x{size[1]} in {header.frame_id!r}: use aligned depth"
-            )
-        if offset(image) > max_offset:
-            raise InputError(
-                f"depth is {offset(image):.2f} s from the image: synchronise the two, or raise "
-                "depth_max_offset"
-            )
-        return depth
+    def _from_depth(self, estimate: Estimate, outline: Outline) -> Range:
+        depth = self.depth.at(self._header, self._size, self._parameters.depth_max_offset)
+        return ranging.from_depth(estimate.box, outline, depth, self._size)
+
+    def _check_pose_target(self, estimates: list[Estimate]) -> None:
+        """Another target never stands in, as a robot would then drive to the wrong one."""
+        name = self._parameters.pose_target
+        ranged = next((estimate.id for estimate in estimates if estimate.range_source), None)
+        if name and ranged and all(estimate.id != name for estimate in estimates):
+            advice = f"set pose_target to {ranged!r}, or to '' if no pose is wanted"
+            self._warn("pose", f"no ~/pose, as there is no target {name!r}: {advice}")
+
+
+def _basis(parameters: Parameters) -> tuple[object, ...]:
+    """Positions from before a change of these do not compare with those after it."""
+    return parameters.world_frame, parameters.ground_height, parameters.target_height

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from uast_ros.boxes import Box
-from uast_ros.pipeline.outputs import Answer, Notice, Output
+from uast_ros.pipeline.outputs import UNKNOWN_ANGLE_VARIANCE, Answer, Notice, Outgoing, Output
 from uast_ros.pipeline.ranging import position_covariance, size_in_metres
+from uast_ros.pipeline.world_messages import WorldMessages
 from uast_ros.tracking.estimate import Estimate, State
-
-UNKNOWN_ANGLE_VARIANCE = 1e6  # rad²
-
-Outgoing = Iterator[tuple[str, Any]]  # A topic below the node's name, and its message.
 
 
 def from_bbox(bbox: Any) -> Box:
@@ -22,10 +19,10 @@ def from_bbox(bbox: Any) -> Box:
 
 
 class Messages:
-    """`types` has a constructor for each message, by its short name."""
+    """`types` has a constructor for each message, by its short name. `node` names TF frames."""
 
-    def __init__(self, types: Any) -> None:
-        self._types = types
+    def __init__(self, types: Any, node: str = "tracker") -> None:
+        self._types, self._world = types, WorldMessages(types, node)
 
     def bbox(self, box: Box) -> Any:
         bbox = self._types.BoundingBox2D(size_x=float(box.w), size_y=float(box.h))
@@ -35,13 +32,20 @@ class Messages:
     def time(self, nanoseconds: int) -> Any:
         return self._types.Time(sec=nanoseconds // 10**9, nanosec=nanoseconds % 10**9)
 
-    def outgoing(self, output: Output) -> Outgoing:
-        """Each message is built only when it is asked for, so the first goes out soonest."""
+    def outgoing(self, output: Output, wanted: Callable[[str], bool] = bool) -> Outgoing:
+        """Each message is built only when it is asked for, so the first goes out soonest.
+
+        Messages that take long to build are left out unless their topic is `wanted`.
+        """
         if isinstance(output, Notice):
             yield output
         else:
             yield from self._boxes(output)
             yield from self._positions(output)
+            if output.world:
+                yield from self._world.outgoing(
+                    output, output.world, self.time(output.time), wanted
+                )
 
     def _boxes(self, answer: Answer) -> Outgoing:
         """What goes out with every answer."""

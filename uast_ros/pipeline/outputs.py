@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from uast_ros.frame import Frame
-from uast_ros.pipeline.camera_model import CameraModel
+from uast_ros.pipeline.camera_model import CameraModel, Size
+from uast_ros.pipeline.transforms import Pose
+from uast_ros.pipeline.world_track import WorldEstimate
 from uast_ros.tracking.estimate import Estimate
 
-Size = tuple[int, int]  # Width and height, in pixels.
+UNKNOWN_ANGLE_VARIANCE = 1e6  # rad²
+
+# A topic, below the node's name unless it begins with a slash, and its message.
+Outgoing = Iterator[tuple[str, Any]]
+
+
+class WorldState(NamedTuple):
+    frame: str
+    camera: Pose | None  # None if it is not known, and then no target has a position.
+    targets: list[WorldEstimate]
 
 
 @dataclass(slots=True)
@@ -23,6 +35,7 @@ class Answer:
     frame: Frame | None = None
     camera: CameraModel | None = None
     pose_target: str = ""
+    world: WorldState | None = None  # With a world_frame.
 
 
 class Notice(NamedTuple):

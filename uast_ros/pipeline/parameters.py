@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, TypeVar
@@ -24,10 +25,14 @@ def _parameter(
     within: tuple[float, float] | None = None,
     choices: tuple[str, ...] = (),
     live: bool = True,
+    unset: object = None,
 ) -> T:
-    """One that is not `live` can be changed only while the node is unconfigured."""
+    """One that is not `live` can be changed only while the node is unconfigured.
+
+    ROS has no null, so `unset` is the value that stands for None there.
+    """
     about = {"description": description, "within": within, "choices": choices, "live": live}
-    return field(default=default, metadata=about)
+    return field(default=default, metadata=about | {"unset": unset})
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,11 @@ class Parameters:
         "score", "Which candidate is taken.", choices=("score", "largest", "central")
     )
 
-    rectified: bool = _parameter(False, "The image is rectified: use camera_info's P, not K, D.")
+    rectified: bool | None = _parameter(
+        None,
+        "Whether to use camera_info's P, not K and D. auto does for a topic such as image_rect.",
+        unset="auto",
+    )
     depth_max_offset: float = _parameter(
         0.05, "Seconds by which depth's stamp may differ from the image's.", within=(0, 1)
     )
@@ -91,6 +100,24 @@ class Parameters:
         within=(0, 1e3),
     )
     pose_target: str = _parameter("target", "The id whose position goes out on ~/pose.")
+    world_frame: str = _parameter("", "A TF frame with z up, such as odom; empty for none.")
+    ground_height: float | None = _parameter(
+        None,
+        "The z of flat ground in world_frame, for range without depth; NaN for none.",
+        unset=math.nan,
+    )
+    ground_stddev: float = _parameter(
+        0.05, "Metres by which the camera's height over the ground may be off.", within=(0, 100)
+    )
+    attitude_stddev: float = _parameter(
+        0.0035, "Radians by which the camera's attitude in TF may be off.", within=(0, 0.2)
+    )
+    coast_seconds: float = _parameter(
+        2.0, "For how long a position is predicted without being measured.", within=(0, 60)
+    )
+    max_wait: float = _parameter(
+        0.1, "Seconds for which a frame waits for its transform or depth.", within=(0, 0.5)
+    )
 
     def __post_init__(self) -> None:
         for item in fields(self):
@@ -115,6 +142,8 @@ class Parameters:
                 values[name] = ",".join(map(str, value))
             elif name in ("candidate_class", "pose_target") and type(value) is int:
                 values[name] = str(value)
+            elif name in UNSET and str(value).lower().lstrip(".") == str(UNSET[name]):
+                values[name] = None
         return from_mapping(Parameters, values, "parameters")
 
     def tracker(self) -> Tracker:
@@ -124,6 +153,7 @@ class Parameters:
 
 
 FIELDS = {item.name: item for item in fields(Parameters)}
+UNSET = {name: item.metadata["unset"] for name, item in FIELDS.items() if item.default is None}
 
 
 def own_values(given: dict[str, Any], warn: Callable[[str], object]) -> dict[str, Any]:

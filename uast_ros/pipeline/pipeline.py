@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import json
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from uast_ros.boxes import Box
 from uast_ros.errors import InputError, TooOldError
 from uast_ros.frame import Frame
 from uast_ros.media.labels import parse_box
+from uast_ros.pipeline.camera_model import Size
 from uast_ros.pipeline.candidates import best_candidate, class_and_score
 from uast_ros.pipeline.freeze import FreezeDetector
 from uast_ros.pipeline.health import Health
 from uast_ros.pipeline.localizer import Localizer
 from uast_ros.pipeline.messages import Messages
-from uast_ros.pipeline.outputs import Answer, Notice, Output, Size
+from uast_ros.pipeline.outputs import Answer, Notice, Output, WorldState
 from uast_ros.pipeline.parameters import FIELDS, Parameters
 from uast_ros.pipeline.targets import DEFAULT_ID, Code, RemoveResult, StartResult, Targets
 from uast_ros.pipeline.timing import Clock, Watchdog
@@ -28,7 +30,18 @@ from uast_ros.tracking.tracker import Tracker
 NOT_ACTIVE = "the node is not active"
 CLICK_SECONDS = 10.0  # A first click is forgotten after this.
 QUIET_START_SECONDS = 3.0  # Time for discovery, before a missing camera is worth a warning.
+MAX_WAITING = 16  # Frames.
 REQUEST_FIELDS = "id", "class_id", "bbox", "image_width", "image_height", "stamp", "image"
+
+
+class Waiting(NamedTuple):
+    """A frame that has not been tracked yet, with the other arguments of `on_frame`."""
+
+    frame: Frame
+    header: Any
+    events: Sequence[Any]
+    then: Callable[[], None] | None
+    since: int  # On the steady clock.
 
 
 class Pipeline:
@@ -53,6 +66,7 @@ class Pipeline:
         self.tracker: Tracker | None = None  # While configured.
         self.active = False
         self.frames = 0
+        self.waiting: deque[Waiting] = deque()
         self.missed_starts: list[str] = []  # Why recorded starts could not be repeated.
         self._types, self._publish, self._health = types, publish, health
         self._clock = Clock(clock)
@@ -66,15 +80,48 @@ class Pipeline:
 
     # Frames and side inputs.
 
-    def on_frame(self, frame: Frame, header: Any, events: Sequence[Any] = ()) -> None:
-        """`events` are TargetEvents of a replay, which this frame's answer is to reflect."""
+    def on_frame(
+        self,
+        frame: Frame,
+        header: Any,
+        events: Sequence[Any] = (),
+        then: Callable[[], None] | None = None,
+    ) -> None:
+        """The frame is answered at once, unless its transform or depth is still on its way.
+
+        `events` are TargetEvents of a replay, which this frame's answer is to reflect. `then` is
+        called after that answer.
+        """
+        self._clock.read()
+        self.waiting.append(Waiting(frame, header, events, then, self._clock.steady))
+        self.release()
+
+    def release(self, everything: bool = False) -> None:
+        """Answers the frames that need wait no longer. Call it often while any is `waiting`."""
+        while self.waiting:
+            frame, header, events, then, since = self.waiting[0]
+            self._clock.read()
+            # The count bounds the wait when the clock stands still, as sim time can.
+            overdue = self._clock.since(since) >= self.parameters.max_wait
+            overdue |= everything or len(self.waiting) > MAX_WAITING
+            if not overdue and self.localizer.pending(header, self.parameters):
+                return
+            self.waiting.popleft()
+            self._track(frame, header, events)
+            if then:
+                then()
+
+    def _track(self, frame: Frame, header: Any, events: Sequence[Any]) -> None:
         assert self.tracker and self._targets
         if not self.is_new(frame):
             return
-        self._watch_for_freeze(frame)
+        if self._is_stuck(frame, header) and not events:
+            return
         self._header, self._size = header, (frame.width, frame.height)
         self.frames += 1
         before = self.tracker.estimates
+
+        self.localizer.advance(header, self._size, self.parameters)
 
         # Follow the running targets, then start those that were waiting for this frame.
         self.tracker.update(frame)
@@ -98,7 +145,16 @@ class Pipeline:
         self.localizer.info = info
 
     def on_depth(self, image: Any) -> None:
-        self.localizer.depths.append(image)
+        self.localizer.depth.images.append(image)
+        self.release()
+
+    def on_transforms(self, message: Any, static: bool = False) -> None:
+        """A TFMessage from /tf, or from /tf_static."""
+        try:
+            self.localizer.world.transforms.add(message, static)
+        except InputError as error:
+            self._health.warn("bad transform", str(error))
+        self.release()
 
     def on_candidates(self, candidates: Any) -> None:
         if not self._targets or self._targets.any_alive():
@@ -108,22 +164,31 @@ class Pipeline:
             stamp = candidates.header.stamp
             self._start("candidates", id=name, class_id=class_id, bbox=best.bbox, stamp=stamp)
 
-    def _watch_for_freeze(self, frame: Frame) -> None:
+    def _is_stuck(self, frame: Frame, header: Any) -> bool:
+        """Whether the picture has stood still while TF says that the camera has moved."""
         if self._freeze.update(frame) > self.parameters.frame_timeout:
             text = (
                 "the picture is frozen under new stamps; unless it is simulated, check the camera"
             )
             self._health.warn("frozen", text)
+        if self._freeze.frozen_since is None or not (world := self.parameters.world_frame):
+            return False
+        if stuck := self._freeze.is_stuck(self.localizer.world.pose(header, world)):
+            text = "the picture is frozen while TF says that the camera moves: check the camera"
+            self._health.warn("frozen", text, error=True)
+        return stuck
 
     def _answer(self, frame: Frame, header: Any, estimates: list[Estimate]) -> None:
-        """Adds bearing and range to a frame's estimates, and publishes them."""
+        """Adds bearing, range and position to a frame's estimates, and publishes them."""
         size = frame.width, frame.height
-        estimates = self.localizer.localize(estimates, header, size, self.parameters)
+        estimates, world = self.localizer.localize(estimates)
         self._clock.read()
         # Outages count from the answer's own time, so a replay can work out their length exactly.
         self._watchdog.frame_done(self.parameters.frame_timeout)
         camera, pose_target = self.localizer.camera, self.parameters.pose_target
-        self._publish(Answer(header, size, self._clock.now, estimates, frame, camera, pose_target))
+        self._publish(
+            Answer(header, size, self._clock.now, estimates, frame, camera, pose_target, world)
+        )
 
     def _log_doubts(self, before: list[Estimate], estimates: list[Estimate]) -> None:
         were_tracking = {estimate.id for estimate in before if estimate.state is State.TRACKING}
@@ -144,7 +209,7 @@ class Pipeline:
             return
         self._clock.read()
         self._targets.expire_pending()
-        if self._watchdog.tick(self.parameters.frame_timeout):
+        if not self.waiting and self._watchdog.tick(self.parameters.frame_timeout):
             self.suspend(LostReason.NO_FRAMES)
 
     def suspend(self, reason: LostReason, elapsed: float | None = None) -> None:
@@ -155,7 +220,8 @@ class Pipeline:
         self._clock.read()
         elapsed = self._watchdog.since_frame if elapsed is None else elapsed
         if self.tracker and (estimates := self.tracker.suspend(reason, elapsed)):
-            self._publish(Answer(self._header, self._size, self._clock.now, estimates))
+            world = WorldState(frame, None, []) if (frame := self.parameters.world_frame) else None
+            self._publish(Answer(self._header, self._size, self._clock.now, estimates, world=world))
 
     def on_camera_found(self) -> None:
         """A camera has appeared. If it is the first, it gets the whole timeout for a frame."""
@@ -277,6 +343,7 @@ class Pipeline:
     def deactivate(self) -> None:
         if self.active:
             self.active = False
+            self.waiting.clear()
             self.suspend(LostReason.NODE_STOPPED)
             self.localizer.clear()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import json
+import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ from uast_ros.media.run_metadata import RunMetadata, metadata_file, write_metada
 from uast_ros.media.video import VideoWriter
 from uast_ros.pipeline.messages import Messages
 from uast_ros.pipeline.outputs import Answer
+from uast_ros.pipeline.world_track import WorldEstimate
 from uast_ros.replay.session import Step
 
 COLUMNS = [
@@ -25,10 +27,18 @@ COLUMNS = [
     *(f"{side}_certainty" for side in SIDES),
     *(f"{side}_stddev" for side in SIDES),
     *("range", "range_stddev", "bearing_x", "bearing_y", "bearing_z"),
+    *("world_x", "world_y", "world_z", "world_vx", "world_vy", "world_vz", "predicted"),
 ]
 FORMULA = ("=", "+", "-", "@", "'")  # A spreadsheet takes such text for a formula, unless ' leads.
 
 Write = Callable[[Step], None]
+
+
+def _world_cells(estimate: WorldEstimate | None) -> list[str]:
+    if estimate is None:
+        return [*["nan"] * 6, "0"]
+    values = *estimate.position, *estimate.velocity
+    return [*(f"{value:.3f}" for value in values), str(int(estimate.predicted))]
 
 
 @contextmanager
@@ -36,6 +46,7 @@ def _table(path: Path) -> Iterator[Write]:
     def write(step: Step) -> None:
         if not (step.shot and isinstance(step.output, Answer)):
             return
+        placed = {w.target.id: w for w in step.output.world.targets} if step.output.world else {}
         for e in step.output.estimates:
             # The same mark keeps a reader from trimming the id.
             name = "'" + e.id if e.id.startswith(FORMULA) or e.id != e.id.strip() else e.id
@@ -48,6 +59,7 @@ def _table(path: Path) -> Iterator[Write]:
                     *(f"{e.certainty:.4f}", e.state.name),
                     *(f"{value:.3f}" for value in (*rest, e.range, e.range_stddev)),
                     *(f"{value:.5f}" for value in e.bearing),
+                    *_world_cells(placed.get(e.id)),
                 ]
             )
 
@@ -78,9 +90,9 @@ def _video(path: Path, fps: float, plotted: str | None) -> Iterator[Write]:
 def _bag(path: Path, metadata: RunMetadata) -> Iterator[Write]:
     def write(step: Step) -> None:
         for topic, message in messages.outgoing(step.output):
-            bag.write(f"{metadata['node']}/{topic}", step.time, message)
+            bag.write(posixpath.join(metadata["node"], topic), step.time, message)
 
-    messages = Messages(TYPES)
+    messages = Messages(TYPES, metadata["node"])
     with writing_bag(path) as bag:
         yield write
         bag.note("uast_ros", json.dumps(metadata))

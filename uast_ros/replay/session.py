@@ -7,6 +7,7 @@ import logging
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from uast_ros.errors import InputError
 from uast_ros.media.bags.answers import answers
 from uast_ros.media.bags.bag import Bag
 from uast_ros.media.bags.records import TYPES
+from uast_ros.media.bags.topics import transform_topics
 from uast_ros.media.run_metadata import RunMetadata
 from uast_ros.media.source import Shot, Source
 from uast_ros.pipeline.outputs import Answer, Output
@@ -104,6 +106,7 @@ class Session:
         self._pipeline.localizer.no_info = (
             "there is no camera_info beside the image; give --camera-info"
         )
+        self._pipeline.localizer.image_topic = source.topics.image
         self._pipeline.configure()
         self._pipeline.activate()
 
@@ -143,6 +146,11 @@ class Session:
             topics.camera_info: pipeline.on_camera_info,
             topics.depth: pipeline.on_depth,
         }
+        # As flown, world_frame may have been set in mid-flight.
+        if self.source.bag and (self.parameters.world_frame or self._as_flown):
+            moving, static = transform_topics(self.source.bag)
+            side_inputs[moving] = pipeline.on_transforms
+            side_inputs[static] = partial(pipeline.on_transforms, static=True)
         for item in self.source.read(*filter(None, side_inputs)):
             self._advance(item.time)
             if not isinstance(item, Shot):
@@ -150,6 +158,7 @@ class Session:
             elif pipeline.is_new(item.frame) and (turn := self._schedule.turn(item)):
                 self._play(item, turn)
             yield from self._take_steps()
+        pipeline.release(everything=True)
         self._repeat(self._later)
         yield from self._take_steps()
 
@@ -164,19 +173,26 @@ class Session:
             if ticks == MAX_TICKS:
                 self._next_tick = max(self._next_tick, time - 2 * TICK)
             self._now, self._next_tick = self._next_tick, self._next_tick + TICK
+            self._pipeline.release()
             self._pipeline.tick()
         self._now, self._next_tick = time, min(self._next_tick, time + TICK)
+        self._pipeline.release()  # A frame whose wait is over must not see what comes next.
 
     def _play(self, shot: Shot, turn: Turn) -> None:
+        if self._later or turn.before:
+            self._pipeline.release(everything=True)
         self._repeat([*self._later, *turn.before])
-        self._now = shot.time
+        self._now, self._later = shot.time, ()
         self._unanswered.append(shot)
-        self._pipeline.on_frame(shot.frame, shot.header, [*turn.shown, *self._boxes.due(shot)])
-        # From an outage on, the rest waits, so that this frame's side inputs come in first.
+        events = [*turn.shown, *self._boxes.due(shot)]
+        self._pipeline.on_frame(shot.frame, shot.header, events, partial(self._answered, turn))
+
+    def _answered(self, turn: Turn) -> None:
+        # From an outage on, the rest waits for the next frame, as it moves the clock ahead.
         outages = (i for i, item in enumerate(turn.later) if isinstance(item, Outage))
         at_once = next(outages, len(turn.later))
         self._repeat(turn.later[:at_once])
-        self._later = turn.later[at_once:]
+        self._later = [*self._later, *turn.later[at_once:]]
 
     def _repeat(self, items: Sequence[Any]) -> None:
         pipeline = self._pipeline

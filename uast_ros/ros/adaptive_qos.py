@@ -27,7 +27,8 @@ def message_class(name: str) -> type:
 
 
 class AdaptiveSubscription:
-    """Call `refresh` now and then. Only the newest message waits, so latency cannot build up.
+    """Call `refresh` now and then. At a `depth` of 1 only the newest message waits, so latency
+    cannot build up.
 
     The types named in `others` are taken too, if that is what the topic's publisher sends. Those
     get a queue of `other_depth` messages, which the callback should empty with `take_waiting`.
@@ -39,9 +40,10 @@ class AdaptiveSubscription:
         callback: Callable[[Any], None],
         others: Collection[str] = (),
         other_depth: int = 1,
+        depth: int = 1,
     ) -> None:
         self._node, self._callback = node, callback
-        self._others, self._other_depth = others, other_depth
+        self._others, self._other_depth, self._own_depth = others, other_depth, depth
         self._subscription: Subscription | None = None
         self._wanted: tuple[type, str, bool] | None = None
         self._number: int | None = None
@@ -66,7 +68,9 @@ class AdaptiveSubscription:
             self.close()
             package = kind.__module__.partition(".")[0]
             self._depth = (
-                self._other_depth if f"{package}/msg/{kind.__name__}" in self._others else 1
+                self._other_depth
+                if f"{package}/msg/{kind.__name__}" in self._others
+                else self._own_depth
             )
             policy = ReliabilityPolicy.RELIABLE if self.reliable else ReliabilityPolicy.BEST_EFFORT
             callback = self._counted if hasattr(Subscription, "CallbackType") else self._callback

@@ -6,13 +6,19 @@ from types import SimpleNamespace
 
 import geometry_msgs.msg as geometry
 import vision_msgs.msg as vision
-from builtin_interfaces.msg import Time
-from std_msgs.msg import Header
+from builtin_interfaces.msg import Duration, Time
+from nav_msgs.msg import Odometry
+from std_msgs.msg import ColorRGBA, Header
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import Marker, MarkerArray
 
 import uast_ros.msg as own
 from uast_ros.pipeline.messages import Messages, from_bbox
 
 __all__ = ["TYPES", "from_bbox", "to_bbox"]
 
-TYPES = SimpleNamespace(**vars(geometry) | vars(vision) | vars(own), Header=Header, Time=Time)
+_OTHERS = ColorRGBA, Duration, Header, Marker, MarkerArray, Odometry, TFMessage, Time
+TYPES = SimpleNamespace(
+    **vars(geometry) | vars(vision) | vars(own) | {kind.__name__: kind for kind in _OTHERS}
+)
 to_bbox = Messages(TYPES).bbox

@@ -16,11 +16,9 @@ from rclpy.lifecycle import TransitionCallbackReturn as Transition
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, Image
-from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from uast_ros.errors import UastError
-from uast_ros.frame import Frame
 from uast_ros.media.camera_messages import COMPRESSED
 from uast_ros.pipeline.outputs import Answer, Output
 from uast_ros.pipeline.pipeline import NOT_ACTIVE, Pipeline
@@ -33,10 +31,12 @@ from uast_ros.ros.messages import TYPES
 from uast_ros.ros.outputs import Outputs
 from uast_ros.ros.parameters import declare_parameters, given_parameters
 from uast_ros.ros.rates import Rates
+from uast_ros.ros.transforms import TransformListener
 from uast_ros.srv import InitTarget, RemoveTarget
 
 # Requests wait here while a frame is tracked. ROS's default of 10 would drop those of a burst.
 REQUESTS = QoSProfile(depth=1024)
+WAIT_SECONDS = 0.01  # A frame's wait may pass max_wait by this much.
 
 
 class TrackerNode(LifecycleNode):
@@ -57,17 +57,20 @@ class TrackerNode(LifecycleNode):
         declare_parameters(self, pipeline)
         info_topic = self.resolve_topic_name("camera_info")
         pipeline.localizer.no_info = f"nothing comes on {info_topic}; set camera_info:=TOPIC"
+        pipeline.localizer.image_topic = self.resolve_topic_name("image")
 
-        self.camera = Camera(self, self.diagnostics, self.on_frame, pipeline.on_camera_found)
+        on_frame = partial(self.feed, pipeline.on_frame)
+        self.camera = Camera(self, self.diagnostics, on_frame, pipeline.on_camera_found)
         self.rates = Rates(self.camera, self.diagnostics)
         self.side_inputs = [
             (name, kind, AdaptiveSubscription(self, callback, others))
             for name, kind, callback, *others in (
                 ("camera_info", CameraInfo, pipeline.on_camera_info),
-                ("depth", Image, pipeline.on_depth, COMPRESSED),
+                ("depth", Image, partial(self.feed, pipeline.on_depth), COMPRESSED),
                 ("candidates", Detection2DArray, pipeline.on_candidates),
             )
         ]
+        self.transforms = TransformListener(self, partial(self.feed, pipeline.on_transforms))
         self.create_service(InitTarget, "~/init_target", self.on_init, qos_profile=REQUESTS)
         self.create_service(RemoveTarget, "~/remove_target", self.on_remove, qos_profile=REQUESTS)
         self.create_subscription(Detection2D, "~/target", pipeline.on_target, REQUESTS)
@@ -77,6 +80,8 @@ class TrackerNode(LifecycleNode):
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(TICK_SECONDS, self.tick, clock=steady)
         self.create_timer(1.0, self.report, clock=steady)
+        self.wait_timer = self.create_timer(WAIT_SECONDS, partial(self.feed, pipeline.release))
+        self.wait_timer.cancel()  # It runs only while a frame waits.
         for service in self.services:
             if service.srv_type is ChangeState:
                 service.callback = partial(self.on_change_state, service.callback)
@@ -85,18 +90,24 @@ class TrackerNode(LifecycleNode):
         return int(self.get_clock().now().nanoseconds)
 
     def publish(self, output: Output) -> None:
-        self.outputs.publish(self.pipeline.messages.outgoing(output))
+        self.outputs.publish(output)
         if isinstance(output, Answer) and output.frame:
             self.rates.record_age(output.time / 1e9 - (output.frame.stamp or math.nan))
             self.debug_image.offer(output.frame, output.estimates, output.header)
 
-    def on_frame(self, frame: Frame, header: Header) -> None:
-        began = time.perf_counter()
+    def feed(self, method: Callable[..., None], *arguments: Any, **options: Any) -> None:
+        """Calls one of the pipeline's methods that may track frames."""
+        began, before = time.perf_counter(), self.pipeline.frames
         try:
-            self.pipeline.on_frame(frame, header)
+            method(*arguments, **options)
         except Exception as error:
             self.pipeline.on_failure(error)
-        self.rates.record_work(time.perf_counter() - began)
+        for _ in range(tracked := self.pipeline.frames - before):
+            self.rates.record_work((time.perf_counter() - began) / tracked)
+        if self.pipeline.waiting:
+            self.wait_timer.reset()
+        else:
+            self.wait_timer.cancel()
 
     def tick(self) -> None:
         self.pipeline.tick()
@@ -104,6 +115,11 @@ class TrackerNode(LifecycleNode):
             self.camera.refresh(self.pipeline.parameters)
             for name, kind, subscription in self.side_inputs:
                 subscription.refresh(kind, self.resolve_topic_name(name))
+            if self.pipeline.parameters.world_frame:
+                self.outputs.advertise_transforms()
+                self.transforms.refresh()
+            else:
+                self.transforms.close()
 
     def report(self) -> None:
         values = self.rates.report()
@@ -161,6 +177,7 @@ class TrackerNode(LifecycleNode):
     def on_deactivate(self, state: LifecycleState | None) -> Transition:
         self.pipeline.deactivate()
         self.camera.subscription.close()
+        self.transforms.close()
         for *_, subscription in self.side_inputs:
             subscription.close()
         return Transition.SUCCESS

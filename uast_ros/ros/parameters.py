@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from uast_ros.errors import InputError
-from uast_ros.pipeline.parameters import FIELDS, Parameters, own_values
+from uast_ros.pipeline.parameters import FIELDS, UNSET, Parameters, own_values
 from uast_ros.pipeline.pipeline import Pipeline
 
 
@@ -52,5 +52,6 @@ def declare_parameters(node: Node, pipeline: Pipeline) -> None:
         return SetParametersResult(successful=True)
 
     for name, value in asdict(pipeline.parameters).items():
+        value = UNSET[name] if value is None else value
         node.declare_parameter(name, value, _descriptor(name), ignore_override=True)
     node.add_on_set_parameters_callback(change)

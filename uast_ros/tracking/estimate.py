@@ -31,6 +31,7 @@ class RangeSource(IntEnum):
     NONE = 0
     DEPTH = 1
     KNOWN_HEIGHT = 2
+    GROUND = 3
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,16 @@ def _is_depth(topic: str) -> bool:
     return "depth" in topic.lower() and not colour
 
 
+def transform_topics(bag: Bag) -> list[str]:
+    """The bag's /tf and /tf_static, which a robot may keep in its namespace. Empty if absent."""
+    topics, chosen = bag.topics("tf2_msgs/msg/TFMessage"), []
+    for name in "tf", "tf_static":
+        found = [topic for topic in topics if topic.rpartition("/")[2] == name]
+        found = [topic for topic in found if topic.strip("/") == name] or found
+        chosen.append(found[0] if len(found) == 1 else "")
+    return chosen
+
+
 def tracker_node(bag: Bag, given: str) -> str:
     """The name of the tracker that was recorded; empty if none was."""
     nodes = sorted({topic.rpartition("/")[0] for topic in bag.topics(CERTAINTY, EVENT)})

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from cv_bridge import CvBridge
 from rclpy.duration import Duration
@@ -25,12 +26,15 @@ from uast_ros.media.camera_messages import CAMERA_TYPES, IMAGE
 from uast_ros.media.video import Video, camera_pictures
 from uast_ros.ros.adaptive_qos import message_class
 from uast_ros.ros.running import Running, running
+from uast_ros.ros.transforms import STATIC
 
 SETTLE_SECONDS = 1.0  # Until the tracker, too, has found these publishers.
 LAST_ANSWER_SECONDS = 0.2  # The launch ends the tracker when this process ends.
 TICK_SECONDS = 0.01  # Of /clock.
 DEPTH = 10
-PLAYED_TYPES = *CAMERA_TYPES, "sensor_msgs/msg/CameraInfo", "vision_msgs/msg/Detection2DArray"
+SIDE_TYPES = "sensor_msgs/msg/CameraInfo", "vision_msgs/msg/Detection2DArray"
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
+PLAYED_TYPES = *CAMERA_TYPES, *SIDE_TYPES, TRANSFORMS
 
 
 class Player:
@@ -54,6 +58,12 @@ class Player:
         time.sleep(min(max(ahead, 0), TICK_SECONDS))
         return ahead > TICK_SECONDS and not self._ros.stopped
 
+    def _publisher(self, kind: str, topic: str) -> Publisher:
+        qos: Any = DEPTH
+        if kind == TRANSFORMS:  # The tracker reads these outside any namespace.
+            topic, qos = ("/tf_static", STATIC) if topic.endswith("_static") else ("/tf", 100)
+        return self._node.create_publisher(message_class(kind), topic, qos)
+
     def _finish(self, publisher: Publisher) -> None:
         publisher.wait_for_all_acked(Duration(seconds=1))
         time.sleep(LAST_ANSWER_SECONDS)
@@ -75,16 +85,14 @@ class Player:
         self._finish(publisher)
 
     def play_bag(self, path: Path, topics: list[str]) -> None:
-        """Under their recorded names, with /clock. The first topic is the camera's."""
+        """With /clock, and under their recorded names. The first topic is the camera's."""
         from uast_ros.media.bags.bag import Bag
 
         with closing(Bag(path)) as bag:
             kinds = {topic: name for name in PLAYED_TYPES for topic in bag.topics(name)}
             if absent := [topic for topic in topics if topic not in kinds]:
                 raise InputError(f"{path} has no {absent[0]}; it has: {', '.join(kinds)}")
-            publishers = {
-                t: self._node.create_publisher(message_class(kinds[t]), t, DEPTH) for t in topics
-            }
+            publishers = {topic: self._publisher(kinds[topic], topic) for topic in topics}
             clock = self._node.create_publisher(Clock, "/clock", DEPTH)
             self._wait_for_tracker(topics[0], kinds[topics[0]])
             first = next(bag.records(*topics)).time

@@ -1,0 +1,1 @@
+"""A rendered park and a drone that flies over it, with exact truth, for the demo and benchmarks."""
