@@ -47,6 +47,9 @@ def test_the_table_and_the_bag_have_the_targets_place_and_velocity(flight, tmp_p
     parameters = "world_frame: odom, ground_height: 0"
     rows = track(tmp_path, moments, camera + transforms, parameters, "--output", out)
     assert [row["predicted"] for row in rows] == ["0"] * 21 + ["1"] * 3
+    exact = [f"--max-{name}-change=0" for name in ("range", "bearing", "position", "velocity")]
+    assert uast("compare", out, tmp_path / "out.csv", *exact, "--json", tmp_path / "c.json") == 0
+    assert json.loads((tmp_path / "c.json").read_text())["unjudged"] == []
     worlds = messages_on(out, "/tracker/world")
     for moment, row, world in list(zip(moments, rows, worlds, strict=True))[15:]:
         place = [float(row[f"world_{axis}"]) for axis in "xyz"]
