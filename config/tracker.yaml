@@ -36,9 +36,11 @@
     image_transport: "raw"
     # auto matches the publisher's. One of auto, reliable, best_effort.
     image_reliability: "auto"
-    # Seconds that a requested start waits for a frame. From 0 to 3600.
+    # Seconds that a requested start waits for a frame or a candidate. From 0 to 3600.
     pending_timeout: 5.0
-    # The class to start from candidates; empty for any.
+    # once starts one target, and no other until asked; always, whenever none is left.
+    candidate_mode: "once"
+    # The classes to start, with commas; empty for any.
     candidate_class: ""
     # A candidate's least score. From 0 to 1.
     candidate_min_score: 0.5

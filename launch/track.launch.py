@@ -17,11 +17,13 @@ TOPICS = {
     "image": "The camera's topic: raw, compressed, H.264 or H.265.",
     "camera_info": "For bearing and range. By default, the one beside the image.",
     "depth": "Depth aligned to the image, for range.",
-    "candidates": "A detector's Detection2DArray, to start a target from.",
+    "candidates": "A detector's vision_msgs or yolo_msgs detections, to start a target from.",
 }
 # These replace the parameter file's values, but only when they are given.
 PARAMETERS = {
     "box": (str, "X,Y,W,H of a target to start on the first frame."),
+    "candidate_class": (str, "The classes to start from candidates, with commas."),
+    "candidate_mode": (str, "once, or always to start another target when none is left."),
     "device": (str, "auto, cpu, cuda or cuda:N."),
     "model": (str, "A shipped model's name, or a file."),
     "image_transport": (str, "raw, compressed, ffmpeg or foxglove."),

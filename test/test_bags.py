@@ -184,7 +184,8 @@ def test_topics_are_found_or_listed(tmp_path):
 
 def test_the_shipped_definitions_are_those_of_the_message_files():
     root = Path(__file__).parent.parent
-    for package, folder in {"uast_ros": root, "vision_msgs": root / "tools/vision_msgs"}.items():
+    folders = {name: root / "tools" / name for name in ("vision_msgs", "yolo_msgs")}
+    for package, folder in ({"uast_ros": root} | folders).items():
         files = {f"{package}/msg/{path.stem}": path for path in folder.glob("msg/*.msg")}
         assert set(files) == {name for name in STORE.types if name.startswith(package)}
         for name, path in files.items():

@@ -8,6 +8,7 @@ from geometry_msgs.msg import Point
 from rig import SMALL, WALK, assert_on, image_message
 from scenes import scene
 from sensor_msgs.msg import Image
+from std_msgs.msg import String
 from uast_ros.msg import Certainty, TargetEvent
 from uast_ros.srv import InitTarget, RemoveTarget
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
@@ -168,3 +169,29 @@ def test_a_detector_starts_one_target_and_never_replaces_it(rigs, rule, chosen):
         assert rig.frames < 500
     assert_on(answer, boxes[chosen])
     assert (answer.targets[0].generation, answer.targets[0].class_id) == (1, "person")
+
+
+def test_the_detectors_type_is_that_of_its_topic_and_one_click_takes_its_box(rigs):
+    yolo = pytest.importorskip("yolo_msgs.msg")
+    rig = rigs(candidate_class="[dog, cat]").ready()
+    wrong = rig.node.create_publisher(String, "candidates", 1)
+    rig.diagnosis("carries std_msgs/msg/String")
+    assert rig.start((0, 0, 0, 0)).code == Code.BAD_BOX
+    rig.node.destroy_publisher(wrong)
+
+    box, found = WALK[0][1], yolo.Detection(class_id=15, class_name="cat", score=0.9)
+    found.bbox.center.position.x, found.bbox.center.position.y = box.centre
+    found.bbox.size.x, found.bbox.size.y = box.w, box.h
+    detector = rig.publisher(yolo.DetectionArray, "candidates")
+    clicks = rig.publisher(Point, "tracker/debug_image_mouse_left")
+
+    def generation():
+        answer = rig.show(WALK[0][0])
+        detector.publish(yolo.DetectionArray(header=answer.header, detections=[found]))
+        return answer.targets and answer.targets[0].generation
+
+    rig.wait(generation)
+    clicks.publish(Point(x=box.centre[0], y=box.centre[1]))
+    rig.wait(lambda: generation() == 2)
+    assert_on(answer := rig.show(WALK[0][0]), box)
+    assert answer.targets[0].class_id == "cat"

@@ -57,6 +57,9 @@ def register(commands: common.Commands) -> None:
     bags = parser.add_argument_group("bags")
     for name in ("--image", "--camera-info", "--depth"):
         bags.add_argument(name, default="", metavar="TOPIC", help="where the bag leaves doubt")
+    bags.add_argument(
+        "--candidates", default="", metavar="TOPIC", help="a detector's boxes, to start a target on"
+    )
     common.add_node_option(bags)
     bags.add_argument(
         "--as-flown", action="store_true", help="keep to the frames that the recorded node took"

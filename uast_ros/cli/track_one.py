@@ -47,7 +47,7 @@ def track_one(options: argparse.Namespace, path: Path, outputs: list[Path]) -> i
         node = node or "/" + (options.node.strip("/") or "tracker")
         values = read_parameter_file(options.params_file, node) if options.params_file else {}
         values |= {k: v for k in TRACKER_OPTIONS if (v := getattr(options, k)) is not None}
-        session = Session(source, values, boxes, node, options.as_flown)
+        session = Session(source, values, boxes, node, options.as_flown, options.candidates)
         metadata, tracked = session.metadata(path), Counter[str]()
         hidden = True if parent_process() else None  # A batch has one bar for all its inputs.
         with (
@@ -67,7 +67,9 @@ def track_one(options: argparse.Namespace, path: Path, outputs: list[Path]) -> i
             if not session.frames:
                 raise InputError(f"{node} tracked none of the frames on {source.topics.image}")
             if not tracked and not stopped:
-                raise InputError(f"no target started in {path}: {'; '.join(problems)}; give --box")
+                raise InputError(
+                    f"no target started in {path}: {'; '.join([*problems, 'give --box'])}"
+                )
             metadata.update(frames=session.frames, problems=problems)
     for name, count in tracked.items():
         log.info("%s: %s is TRACKING on %d of %d frames", path, name, count, session.frames)

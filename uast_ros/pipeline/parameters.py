@@ -78,9 +78,14 @@ class Parameters:
     )
 
     pending_timeout: float = _parameter(
-        5.0, "Seconds that a requested start waits for a frame.", within=(0, 3600)
+        5.0, "Seconds that a requested start waits for a frame or a candidate.", within=(0, 3600)
     )
-    candidate_class: str = _parameter("", "The class to start from candidates; empty for any.")
+    candidate_mode: str = _parameter(
+        "once",
+        "once starts one target, and no other until asked; always, whenever none is left.",
+        choices=("once", "always"),
+    )
+    candidate_class: str = _parameter("", "The classes to start, with commas; empty for any.")
     candidate_min_score: float = _parameter(0.5, "A candidate's least score.", within=(0, 1))
     candidate_rule: str = _parameter(
         "score", "Which candidate is taken.", choices=("score", "largest", "central")
@@ -138,7 +143,9 @@ class Parameters:
         values = asdict(self) | changes
         # YAML makes a list of [1, 2, 3, 4], and a number of a class or id such as 0.
         for name, value in changes.items():
-            if name == "box" and not isinstance(value, str | int | float | None):
+            if name in ("box", "candidate_class") and not isinstance(
+                value, str | int | float | None
+            ):
                 values[name] = ",".join(map(str, value))
             elif name in ("candidate_class", "pose_target") and type(value) is int:
                 values[name] = str(value)

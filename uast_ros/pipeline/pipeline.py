@@ -5,17 +5,17 @@ from __future__ import annotations
 import json
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from copy import copy
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from uast_ros.boxes import Box
-from uast_ros.errors import InputError, TooOldError
+from uast_ros.errors import BoxError, InputError, TooOldError
 from uast_ros.frame import Frame
 from uast_ros.media.labels import parse_box
 from uast_ros.pipeline.camera_model import Size
-from uast_ros.pipeline.candidates import best_candidate, class_and_score
+from uast_ros.pipeline.candidates import HandOver, class_and_score
 from uast_ros.pipeline.freeze import FreezeDetector
 from uast_ros.pipeline.health import Health
 from uast_ros.pipeline.localizer import Localizer
@@ -73,6 +73,7 @@ class Pipeline:
         self._watchdog = Watchdog(self._clock)
         self._freeze = FreezeDetector()
         self._targets: Targets | None = None
+        self._hand_over: HandOver | None = None
         self._generations: dict[str, int] = {}  # They outlive each tracker, so that they only rise.
         self._header: Any = types.Header()  # Of the last frame, as is the size.
         self._size: Size = (0, 0)
@@ -156,13 +157,15 @@ class Pipeline:
             self._health.warn("bad transform", str(error))
         self.release()
 
-    def on_candidates(self, candidates: Any) -> None:
-        if not self._targets or self._targets.any_alive():
-            return
-        if best := best_candidate(candidates, self._size, self.parameters):
-            name, class_id = self.parameters.pose_target, class_and_score(best)[0]
-            stamp = candidates.header.stamp
-            self._start("candidates", id=name, class_id=class_id, bbox=best.bbox, stamp=stamp)
+    def on_candidates(self, detections: Any) -> None:
+        if self._hand_over:
+            self._clock.read()
+            self._hand_over.on_detections(detections, self._size, self.parameters)
+
+    def on_detectors(self, topic: str, kinds: Collection[str]) -> None:
+        """`kinds` are the message types that are now published on the candidates topic."""
+        if self._hand_over:
+            self._hand_over.on_publishers(topic, kinds)
 
     def _is_stuck(self, frame: Frame, header: Any) -> bool:
         """Whether the picture has stood still while TF says that the camera has moved."""
@@ -250,12 +253,14 @@ class Pipeline:
         self._start("topic", id=detection.id, class_id=class_id, bbox=detection.bbox, stamp=stamp)
 
     def on_click(self, point: Any) -> None:
-        """Two clicks mark opposite corners of a box."""
+        """One click on a candidate starts it. Elsewhere, two mark opposite corners of a box."""
         self._clock.read()
         first, self._first_click = self._first_click, None
         if first and self._clock.since(first[1]) <= CLICK_SECONDS:
             box = Box.between(first[0], (point.x, point.y))
             self._start("clicks", bbox=self.messages.bbox(box))
+        elif self._is_on_candidate((point.x, point.y)):
+            self._start("clicks", bbox=self.messages.bbox(Box(point.x, point.y, 0, 0)))
         else:
             self._first_click = (point.x, point.y), self._clock.steady
 
@@ -292,12 +297,20 @@ class Pipeline:
             self.tracker.reacquire_timeout = parameters.reacquire_timeout
             self._announce_parameters(configured=False)
 
+    def _is_on_candidate(self, point: tuple[float, float]) -> bool:
+        try:
+            return bool(
+                self._hand_over and self._hand_over.under(point, 0, self._size, self.parameters)
+            )
+        except BoxError:
+            return False
+
     def _start(self, source: str, **fields: Any) -> StartResult:
         result = StartResult(Code.INACTIVE, NOT_ACTIVE)
-        if self._targets and self.active:
+        if self._hand_over and self.active:
             self._clock.read()
             request = self._types.TargetEvent(source=source, **fields)
-            result = self._targets.start(request, self.parameters.pending_timeout)
+            result = self._hand_over.start(request, self._size, self.parameters)
         if not result.success:
             self._health.log(source, f"refused a target from {source}: {result.message}")
         return result
@@ -325,6 +338,7 @@ class Pipeline:
         self._targets = Targets(
             self.tracker, self._types, self._clock, self._health, self._announce
         )
+        self._hand_over = HandOver(self._targets, self._types, self._clock, self._health)
         if self.tracker.device_warning:
             self._health.warn("device", self.tracker.device_warning)
         if self.tracker.calibration_warning:
@@ -351,4 +365,4 @@ class Pipeline:
         self.deactivate()
         if self._targets:
             self._targets.remove(None, "cleanup")
-        self.tracker = self._targets = None
+        self.tracker = self._targets = self._hand_over = None

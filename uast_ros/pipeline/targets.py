@@ -17,7 +17,7 @@ from uast_ros.media.camera_messages import raw_frame, seconds
 from uast_ros.pipeline.health import Health
 from uast_ros.pipeline.messages import from_bbox
 from uast_ros.pipeline.timing import Clock
-from uast_ros.tracking.estimate import Estimate, LostReason
+from uast_ros.tracking.estimate import Estimate, LostReason, State
 from uast_ros.tracking.tracker import Tracker
 
 DEFAULT_ID = "target"
@@ -67,6 +67,7 @@ class RemoveResult(NamedTuple):
 class Pending(NamedTuple):
     request: Any
     deadline: float  # On the steady clock.
+    awaits_box: bool  # It has no box yet, and takes that of a detector's next candidate.
 
 
 def has_picture(request: Any) -> bool:
@@ -87,15 +88,28 @@ class Targets:
         self._tracker, self._types, self._clock = tracker, types, clock
         self._health, self._announce = health, announce
         self._pending: dict[str, Pending] = {}
+        self.had_target = False  # Whether any has been started, or removed before it could start.
 
     def any_alive(self) -> bool:
         reasons = [estimate.lost_reason for estimate in self._tracker.estimates]
         return bool(self._pending) or any(reason is not LostReason.EXPIRED for reason in reasons)
 
-    def start(self, request: Any, patience: float) -> StartResult:
-        """`patience` is how many seconds the request may wait for its frame."""
+    def awaiting_box(self) -> list[Any]:
+        return [pending.request for pending in self._pending.values() if pending.awaits_box]
+
+    def boxes_of_others(self, name: str) -> list[Box]:
+        """Those of the targets in view, except the one with this id."""
+        estimates = self._tracker.estimates
+        return [e.box for e in estimates if e.id != name and e.state is not State.LOST]
+
+    def start(self, request: Any, patience: float, awaits_box: bool = False) -> StartResult:
+        """`patience` is how many seconds the request may wait for its frame or its box."""
         request.id = request.id or DEFAULT_ID
-        return self._attempt(Pending(request, self._clock.steady + patience * 1e9))
+        return self._attempt(Pending(request, self._clock.steady + patience * 1e9, awaits_box))
+
+    def refusal(self, request: Any, code: Code, message: str) -> StartResult:
+        name = request.id or DEFAULT_ID
+        return StartResult(code, message, name, self._tracker.generation(name))
 
     def start_pending(self) -> None:
         waiting, self._pending = self._pending, {}
@@ -109,7 +123,8 @@ class Targets:
         for name, pending in list(self._pending.items()):
             if pending.deadline < self._clock.steady:
                 del self._pending[name]
-                text = f"{name!r} was not started: no frame came in pending_timeout"
+                awaited = "candidate" if pending.awaits_box else "frame"
+                text = f"{name!r} was not started: no {awaited} came in pending_timeout"
                 self._health.log(f"start {name}", text)
 
     def remove(self, name: str | None, source: str) -> RemoveResult:
@@ -120,6 +135,7 @@ class Targets:
             listed = ", ".join(known) or "none"
             return RemoveResult(False, f"there is no target {name!r}; there are: {listed}")
         names = known if name is None else [name]
+        self.had_target |= bool(names)
         for name in names:
             self._pending.pop(name, None)
             if target := running.get(name):
@@ -155,21 +171,25 @@ class Targets:
         return {estimate.id: estimate for estimate in self._tracker.estimates}
 
     def _attempt(self, pending: Pending) -> StartResult:
-        name = pending.request.id
-        generation = self._tracker.generation(name)
+        request = pending.request
+        generation = self._tracker.generation(request.id) + 1
         try:
-            return StartResult(*self._start_or_wait(pending), name, generation + 1)
+            return StartResult(*self._start_or_wait(pending), request.id, generation)
         except tuple(REFUSALS) as error:
-            return StartResult(REFUSALS[type(error)], str(error), name, generation)
+            return self.refusal(request, REFUSALS[type(error)], str(error))
         except Exception as error:  # The caller must get an answer.
-            return StartResult(Code.FAILED, f"tracking failed: {error!r}", name, generation)
+            return self.refusal(request, Code.FAILED, f"tracking failed: {error!r}")
 
     def _start_or_wait(self, pending: Pending) -> tuple[Code, str]:
         request, tracker = pending.request, self._tracker
-        checked_box(from_bbox(request.bbox))
+        if not pending.awaits_box:
+            checked_box(from_bbox(request.bbox))
         if bool(request.image_width) != bool(request.image_height):
             raise BoxError("give both image_width and image_height, or neither")
         tracker.check_room(request.id, request.class_id, reserved=self._pending)
+        if pending.awaits_box:
+            self._pending[request.id] = pending
+            return Code.PENDING, "waiting for a candidate"
         stamp, newest = seconds(request.stamp), tracker.newest_frame
         if has_picture(request):
             outcome = Code.SEARCHING, "searching the stream for it"
@@ -192,11 +212,12 @@ class Targets:
         if has_picture(request):
             picture = raw_frame(request.image)
             tracker.find(picture, _box_in(picture, request), name, class_id=class_id)
-            return
-        newest = tracker.newest_frame
-        assert newest
-        frame = tracker.frame_at(stamp) if stamp and newest.stamp else newest
-        tracker.add(frame, _box_in(frame, request), name, class_id=class_id)
+        else:
+            newest = tracker.newest_frame
+            assert newest
+            frame = tracker.frame_at(stamp) if stamp and newest.stamp else newest
+            tracker.add(frame, _box_in(frame, request), name, class_id=class_id)
+        self.had_target = True
 
 
 def _box_in(frame: Frame, request: Any) -> Box:

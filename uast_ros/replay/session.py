@@ -16,9 +16,10 @@ from uast_ros.errors import InputError
 from uast_ros.media.bags.answers import answers
 from uast_ros.media.bags.bag import Bag
 from uast_ros.media.bags.records import TYPES
-from uast_ros.media.bags.topics import transform_topics
+from uast_ros.media.bags.topics import named_topic, transform_topics
 from uast_ros.media.run_metadata import RunMetadata
 from uast_ros.media.source import Shot, Source
+from uast_ros.pipeline.candidates import DETECTION_TYPES
 from uast_ros.pipeline.outputs import Answer, Output
 from uast_ros.pipeline.parameters import FIELDS, Parameters
 from uast_ros.pipeline.pipeline import Pipeline
@@ -61,6 +62,7 @@ class _Log:
 
 class Session:
     """Targets come from `boxes`; failing that from recorded events, or the `box` parameter.
+    `candidates` names a detector's topic, which then starts targets as it would in the node.
 
     The parameters that are `given` win over the defaults, and as flown over the flight's.
     """
@@ -72,12 +74,16 @@ class Session:
         boxes: Sequence[TypedBox],
         node: str,
         as_flown: bool,
+        candidates: str = "",
     ) -> None:
         first = next(source.shots(), None)
         if first is None:
             raise InputError(f"no frame can be read: {'; '.join(source.problems)}")
         bag = source.bag
         events = recorded_events(bag, node, first.stamp) if bag and not boxes else []
+        self._candidates = _detector_topic(bag, candidates, as_flown) if candidates else ""
+        if candidates:  # The pipeline decides these starts anew.
+            events = [event for event in events if event.source != "candidates"]
         self._schedule: EventSchedule | RecordedSchedule = EventSchedule(events)
         flown: dict[str, Any] = {}
         if as_flown:
@@ -85,18 +91,19 @@ class Session:
             flown = self._schedule.parameters
         self.source, self.node, self._given, self._as_flown = source, node, given, as_flown
         self.parameters = Parameters().changed(flown | given)
-        if not boxes and not events:
-            if not self.parameters.box:
-                raise InputError("there is nothing to track, and no recorded events: give --box")
+        if not boxes and not events and self.parameters.box:
             boxes = typed_boxes([self.parameters.box])
+        if not (boxes or events or candidates):
+            raise InputError("there is nothing to track, and no recorded events: give --box")
         self._boxes = BoxSchedule(boxes, first)
         self._now, self._next_tick = first.time, first.time + TICK
         self._later: Sequence[Any] = ()
         self._unanswered: deque[Shot] = deque()
         self._steps: list[Step] = []
 
-        # The schedules start the targets, and only a recorded event can ask for a past frame.
-        self._fixed: dict[str, Any] = {"box": ""} if events else {"box": "", "history_seconds": 0}
+        self._fixed: dict[str, Any] = {"box": ""}  # The schedules start the targets.
+        if not (events or candidates):  # Nothing else can ask for a past frame.
+            self._fixed["history_seconds"] = 0
         if not bag:  # A video's frames come at its own rate, however slow that is.
             longest = FIELDS["frame_timeout"].metadata["within"][1]
             timeout = max(self.parameters.frame_timeout, 3 / source.fps)
@@ -145,6 +152,7 @@ class Session:
         side_inputs: dict[str, Callable[[Any], None]] = {
             topics.camera_info: pipeline.on_camera_info,
             topics.depth: pipeline.on_depth,
+            self._candidates: pipeline.on_candidates,
         }
         # As flown, world_frame may have been set in mid-flight.
         if self.source.bag and (self.parameters.world_frame or self._as_flown):
@@ -220,6 +228,14 @@ class Session:
     def _take_steps(self) -> list[Step]:
         steps, self._steps = self._steps, []
         return steps
+
+
+def _detector_topic(bag: Bag | None, name: str, as_flown: bool) -> str:
+    if not bag:
+        raise InputError("--candidates names a topic, so the input must be a bag")
+    if as_flown:
+        raise InputError("--as-flown repeats the flight's own starts: leave out --candidates")
+    return named_topic(bag, name, bag.topics(*DETECTION_TYPES), "topic of detections")
 
 
 def _as_flown(bag: Bag | None, node: str, events: Sequence[Any]) -> RecordedSchedule:

@@ -20,6 +20,7 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 
 from uast_ros.errors import UastError
 from uast_ros.media.camera_messages import COMPRESSED
+from uast_ros.pipeline.candidates import DETECTION_TYPES
 from uast_ros.pipeline.outputs import Answer, Output
 from uast_ros.pipeline.pipeline import NOT_ACTIVE, Pipeline
 from uast_ros.pipeline.timing import TICK_SECONDS
@@ -67,9 +68,10 @@ class TrackerNode(LifecycleNode):
             for name, kind, callback, *others in (
                 ("camera_info", CameraInfo, pipeline.on_camera_info),
                 ("depth", Image, partial(self.feed, pipeline.on_depth), COMPRESSED),
-                ("candidates", Detection2DArray, pipeline.on_candidates),
             )
         ]
+        self.detector = AdaptiveSubscription(self, pipeline.on_candidates, DETECTION_TYPES)
+        self.side_inputs.append(("candidates", Detection2DArray, self.detector))
         self.transforms = TransformListener(self, partial(self.feed, pipeline.on_transforms))
         self.create_service(InitTarget, "~/init_target", self.on_init, qos_profile=REQUESTS)
         self.create_service(RemoveTarget, "~/remove_target", self.on_remove, qos_profile=REQUESTS)
@@ -115,6 +117,10 @@ class TrackerNode(LifecycleNode):
             self.camera.refresh(self.pipeline.parameters)
             for name, kind, subscription in self.side_inputs:
                 subscription.refresh(kind, self.resolve_topic_name(name))
+            kinds = [publisher.topic_type for publisher in self.detector.publishers]
+            self.pipeline.on_detectors(self.detector.topic, kinds)
+            if self.detector.unknown_type:
+                self.diagnostics.warn("candidates", self.detector.unknown_type)
             if self.pipeline.parameters.world_frame:
                 self.outputs.advertise_transforms()
                 self.transforms.refresh()

@@ -68,7 +68,9 @@ TYPES = _Types()
 
 @cache
 def _constructor(name: str) -> Callable[..., Any]:
-    (kind,) = (kind for kind in STORE.types if kind == name or kind.endswith(f"/{name}"))
+    # yolo_msgs reuses short names of vision_msgs, so its own types go by their full names.
+    short = (kind for kind in STORE.types if not kind.startswith("yolo_msgs/"))
+    (kind,) = [name] if name in STORE.types else (k for k in short if k.endswith(f"/{name}"))
     defaults = {field: _default(*about) for field, about in STORE.fielddefs[kind][1]}
 
     def construct(**given: Any) -> Any:

@@ -29,7 +29,7 @@ class CameraTopics(NamedTuple):
     depth: str = ""
 
 
-def _named(bag: Bag, name: str, topics: list[str], what: str) -> str:
+def named_topic(bag: Bag, name: str, topics: list[str], what: str) -> str:
     for ending in SUFFIXES:
         for topic in topics:
             if topic.strip("/") == name.strip("/") + ending:
@@ -41,7 +41,7 @@ def camera_topics(bag: Bag, given: CameraTopics, option: str = "--image ") -> Ca
     """Checks the topics that are given, and finds the others where the bag leaves no doubt."""
     images, infos = bag.topics(*CAMERA_TYPES), bag.topics(INFO)
     if given.image:
-        image = _named(bag, given.image, images, "image topic")
+        image = named_topic(bag, given.image, images, "image topic")
     else:
         cameras = [topic for topic in images if "/debug_image" not in topic]
         cameras = [topic for topic in cameras if not _is_depth(topic)] or cameras
@@ -54,9 +54,9 @@ def camera_topics(bag: Bag, given: CameraTopics, option: str = "--image ") -> Ca
     sdk = REALSENSE_SDK_IMAGE.fullmatch(image)
     info = f"{sdk[1]}/info/camera_info" if sdk else camera_info_topic(image)
     if given.camera_info:
-        info = _named(bag, given.camera_info, infos, "CameraInfo topic")
+        info = named_topic(bag, given.camera_info, infos, "CameraInfo topic")
     if given.depth:
-        depth = _named(bag, given.depth, bag.topics(IMAGE, COMPRESSED), "depth topic")
+        depth = named_topic(bag, given.depth, bag.topics(IMAGE, COMPRESSED), "depth topic")
     else:
         depth = _only_depth_topic(bag, image)
     return CameraTopics(image, info if info in infos else "", depth)
@@ -92,7 +92,7 @@ def tracker_node(bag: Bag, given: str) -> str:
     """The name of the tracker that was recorded; empty if none was."""
     nodes = sorted({topic.rpartition("/")[0] for topic in bag.topics(CERTAINTY, EVENT)})
     if given and nodes:
-        return _named(bag, given, nodes, "tracker")
+        return named_topic(bag, given, nodes, "tracker")
     if len(nodes) > 1:
         raise InputError(f"{bag.path} has several trackers; choose with --node: {', '.join(nodes)}")
     return nodes[0] if nodes else ""

@@ -24,6 +24,7 @@ from uast_ros.boxes import Array
 from uast_ros.errors import FrameError, InputError, UastError
 from uast_ros.media.camera_messages import CAMERA_TYPES, IMAGE
 from uast_ros.media.video import Video, camera_pictures
+from uast_ros.pipeline.candidates import DETECTION_TYPES
 from uast_ros.ros.adaptive_qos import message_class
 from uast_ros.ros.running import Running, running
 from uast_ros.ros.transforms import STATIC
@@ -32,7 +33,7 @@ SETTLE_SECONDS = 1.0  # Until the tracker, too, has found these publishers.
 LAST_ANSWER_SECONDS = 0.2  # The launch ends the tracker when this process ends.
 TICK_SECONDS = 0.01  # Of /clock.
 DEPTH = 10
-SIDE_TYPES = "sensor_msgs/msg/CameraInfo", "vision_msgs/msg/Detection2DArray"
+SIDE_TYPES = "sensor_msgs/msg/CameraInfo", *DETECTION_TYPES
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
 PLAYED_TYPES = *CAMERA_TYPES, *SIDE_TYPES, TRANSFORMS
 
