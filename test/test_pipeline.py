@@ -92,6 +92,14 @@ def test_a_still_picture_under_new_stamps_is_tracked_with_a_warning(bench):
     assert bench.target.state is State.TRACKING and "frozen" in bench.warnings["frozen"]
 
 
+def test_repeats_that_wait_for_a_side_input_do_not_put_off_the_timeout(bench):
+    bench.pipeline.localizer.pending = lambda header, parameters: True
+    stamp = bench.now
+    for _ in range(16):
+        bench.show(WALK[3][0], stamp=stamp)
+    assert bench.pipeline.waiting and bench.target.lost_reason is LostReason.NO_FRAMES
+
+
 def test_the_generation_rises_across_a_cleanup(bench):
     bench.pipeline.cleanup()
     bench.pipeline.configure()

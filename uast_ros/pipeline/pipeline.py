@@ -17,14 +17,14 @@ from uast_ros.media.labels import parse_box
 from uast_ros.pipeline.camera_model import Size
 from uast_ros.pipeline.candidates import HandOver, class_and_score
 from uast_ros.pipeline.freeze import FreezeDetector
-from uast_ros.pipeline.health import Health
+from uast_ros.pipeline.health import Health, log_doubts
 from uast_ros.pipeline.localizer import Localizer
 from uast_ros.pipeline.messages import Messages
 from uast_ros.pipeline.outputs import Answer, Notice, Output, WorldState
 from uast_ros.pipeline.parameters import FIELDS, Parameters
 from uast_ros.pipeline.targets import DEFAULT_ID, Code, RemoveResult, StartResult, Targets
 from uast_ros.pipeline.timing import Clock, Watchdog
-from uast_ros.tracking.estimate import Estimate, LostReason, State
+from uast_ros.tracking.estimate import Estimate, LostReason
 from uast_ros.tracking.tracker import Tracker
 
 NOT_ACTIVE = "the node is not active"
@@ -132,7 +132,7 @@ class Pipeline:
         estimates = self.tracker.estimates
 
         self._answer(frame, header, estimates)
-        self._log_doubts(before, estimates)
+        log_doubts(self._health, before, estimates)
 
     def is_new(self, frame: Frame) -> bool:
         """A frame that is not new gets no answer, and does not put off frame_timeout."""
@@ -193,17 +193,6 @@ class Pipeline:
             Answer(header, size, self._clock.now, estimates, frame, camera, pose_target, world)
         )
 
-    def _log_doubts(self, before: list[Estimate], estimates: list[Estimate]) -> None:
-        were_tracking = {estimate.id for estimate in before if estimate.state is State.TRACKING}
-        for estimate in estimates:
-            name = repr(estimate.id)
-            if estimate.id in were_tracking and estimate.state is not State.TRACKING:
-                text = f"{name} is {estimate.state.name}, with certainty {estimate.certainty:.2f}"
-                self._health.log(f"state {name}", text)
-            if estimate.box_certainty < 0.5:  # The warning of the paper's Algorithm 1.
-                text = f"{name} has unsure edges: C is {estimate.box_certainty:.2f}"
-                self._health.log(f"edges {name}", text)
-
     # Time.
 
     def tick(self) -> None:
@@ -212,7 +201,9 @@ class Pipeline:
             return
         self._clock.read()
         self._targets.expire_pending()
-        if not self.waiting and self._watchdog.tick(self.parameters.frame_timeout):
+        # A waiting frame gets its time, but no more: it may yet prove to be a frozen one.
+        wait = self.parameters.max_wait if self.waiting else 0
+        if self._watchdog.tick(self.parameters.frame_timeout + wait):
             self.suspend(LostReason.NO_FRAMES)
 
     def suspend(self, reason: LostReason, elapsed: float | None = None) -> None:

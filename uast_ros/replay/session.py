@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -196,9 +197,10 @@ class Session:
         self._pipeline.on_frame(shot.frame, shot.header, events, partial(self._answered, turn))
 
     def _answered(self, turn: Turn) -> None:
-        # From an outage on, the rest waits for the next frame, as it moves the clock ahead.
-        outages = (i for i, item in enumerate(turn.later) if isinstance(item, Outage))
-        at_once = next(outages, len(turn.later))
+        self._unanswered.popleft()
+        # An outage moves the clock ahead, and a cleanup drops the frames that are waiting. So from
+        # the first of these on, the rest is kept for just before the next frame.
+        at_once = sum(1 for _ in takewhile(_is_immediate, turn.later))
         self._repeat(turn.later[:at_once])
         self._later = [*self._later, *turn.later[at_once:]]
 
@@ -219,15 +221,17 @@ class Session:
                 pipeline.change_parameters(item.values | self._given | self._fixed)
 
     def _collect(self, output: Output) -> None:
-        shot = None
-        if isinstance(output, Answer) and output.frame:
-            while (shot := self._unanswered.popleft()).frame is not output.frame:
-                pass
+        shot = self._unanswered[0] if isinstance(output, Answer) and output.frame else None
         self._steps.append(Step(self._now, output, shot))
 
     def _take_steps(self) -> list[Step]:
         steps, self._steps = self._steps, []
         return steps
+
+
+def _is_immediate(item: Any) -> bool:
+    reconfigures = isinstance(item, RecordedParameters) and item.configured
+    return not (isinstance(item, Outage) or reconfigures)
 
 
 def _detector_topic(bag: Bag | None, name: str, as_flown: bool) -> str:
