@@ -59,6 +59,8 @@ def test_labels_read_the_same_however_they_were_saved(tmp_path, text):
         (",x,y,w,h\n0,1,2,3,4\n2,1,2,3,4\n", "no row for frame 1"),
         ("Frame No.,x,y,w,h\n5,1,2,3,4\n6,1,2,3,4\n", "no row for frame 1"),
         ("frame,x,y,w,h\n0,1,2,3,4\n0,1,2,3,4\n", "frame 0 twice"),
+        ("frame,x,y,w,h\n0,1,2,3,4\nn/a,1,2,3,4\n", "1 of its rows have no frame number"),
+        ("# frame x y w h\n0.0e+00 1 2 3 4\n2.0e+00 1 2 3 4\n", "no row for frame 1"),
         ("title\n", "no boxes"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],

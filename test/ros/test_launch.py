@@ -3,13 +3,15 @@
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 from commands import write_video
 from rcl_interfaces.srv import GetParameters
-from recordings import camera, stamp, write_bag
+from recordings import camera, header, record, stamp, write_bag
 from rig import PATIENCE, WALK, assert_on
+from streams import packets
 
-from uast_ros.media.bags.records import nanoseconds
+from uast_ros.media.bags.records import TYPES, nanoseconds
 
 pytest.importorskip("launch_ros")
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="needs the ros2 command")
@@ -79,10 +81,17 @@ def test_a_failed_start_fails_the_launch(argument):
     assert done.returncode != 0 and "missing" in done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("kind", ["raw", "jpg", "video"])
+@pytest.mark.parametrize("kind", ["raw", "jpg", "h264", "video"])
 def test_a_bag_or_a_video_is_played_and_the_launch_ends(rigs, tmp_path, kind):
     if kind == "video":
         source = f"video:={write_video(tmp_path / 'clip.avi', [p for p, _ in WALK[:20]])}"
+    elif kind == "h264":
+        records = []
+        for number, data in packets([picture for picture, _ in WALK[:20]]):
+            fields = {"header": header(stamp(number)), "data": np.frombuffer(data, np.uint8)}
+            message = TYPES.CompressedImage(format="h264", **fields)
+            records.append(record("/camera/video", stamp(number), message))
+        source = f"bag:={write_bag(tmp_path / 'flight', records)}"
     else:
         form = ("jpg", "/camera/jpeg") if kind == "jpg" else ()
         source = f"bag:={write_bag(tmp_path / 'flight', camera(WALK[:20], *form))}"

@@ -3,6 +3,7 @@
 import array
 import math
 
+import cv2
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped, Twist
@@ -49,6 +50,8 @@ def test_unsure_edges_are_warned_of_but_not_on_every_frame(rigs):
     unsure = sum(answer.targets[0].box_certainty < 0.5 for answer in answers)
     rig.wait(lambda: "has unsure edges" in rig.log)
     assert rig.log.count("has unsure edges") <= 2 < unsure
+    values = {item.key: item.value for item in rig.diagnosis("not a probability").values}
+    assert values["certainty_is_probability"] == "False" and "not a probability" in rig.log
 
 
 @pytest.mark.parametrize(
@@ -69,6 +72,23 @@ def test_the_debug_image_shows_the_box(rig, kind, suffix, read):
 def depth_message(header, metres=2.0):
     data = array.array("B", np.full(SMALL[::-1], metres * 1000, "<u2").tobytes())
     return Image(header=header, width=320, height=200, step=640, encoding="16UC1", data=data)
+
+
+def test_compressed_depth_gives_range(rig):
+    def show():
+        info.publish(INFO)
+        depth.publish(
+            CompressedImage(header=rig.header(), format="16UC1; compressedDepth", data=data)
+        )
+        return rig.show(WALK[0][0]).targets[0]
+
+    png = cv2.imencode(".png", np.full(SMALL[::-1], 2000, np.uint16))[1].tobytes()
+    data = array.array("B", bytes(12) + png)
+    info, depth = rig.publisher(CameraInfo, "camera_info"), rig.publisher(CompressedImage, "depth")
+    rig.start()
+    rig.wait(lambda: show().range_source == Certainty.RANGE_DEPTH)
+    target = show()
+    assert target.range * target.bearing.z == pytest.approx(2, 1e-3)
 
 
 def test_bearing_and_range_from_depth(rig):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from functools import lru_cache
 
 import numpy as np
 
@@ -15,6 +16,7 @@ RVL_SIZE = struct.Struct("<II")
 MAX_RVL_PIXELS = 2**25
 
 
+@lru_cache(maxsize=1)  # One depth image serves every target, and often several frames.
 def decode_depth(form: str, data: bytes) -> Array:
     """Returns uint16 millimetres or float32 metres. `form` is as "16UC1; compressedDepth png"."""
     if "compressedDepth" not in form:

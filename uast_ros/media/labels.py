@@ -10,7 +10,15 @@ import numpy as np
 
 from uast_ros.boxes import Array, Box, checked_box
 from uast_ros.errors import BoxError, InputError
-from uast_ros.media.tables import COMMENT, Cells, box_columns, number_in, read_text, split_fields
+from uast_ros.media.tables import (
+    COMMENT,
+    Cells,
+    box_columns,
+    frame_number,
+    number_in,
+    read_text,
+    split_fields,
+)
 
 # What tools call a column of frame numbers. pandas leaves the name of its index empty.
 FRAME_COLUMN = re.compile(
@@ -70,8 +78,12 @@ def read_labels(path: Path) -> Array:
         raise InputError(f"{path} holds no boxes")
     labels = np.array(boxes)
     labels[~(labels[:, 2:] > 0).all(1) | np.isnan(labels).any(1)] = np.nan
-    numbers = [int(text) for f in frames if (text := f.removesuffix(".0")[:18]).isdecimal()]
-    if len(numbers) == len(labels):
+    # A column that holds names, as a ROS frame_id does, says nothing about the order.
+    if numbers := [n for n in map(frame_number, frames) if n is not None]:
+        if len(numbers) < len(labels):
+            raise InputError(
+                f"{path}: {len(labels) - len(numbers)} of its rows have no frame number"
+            )
         return labels[_frame_order(numbers, path)]
     if 0 < empty_row < last_row:  # With no numbers to go by, the rows are the frames.
         raise InputError(

@@ -54,6 +54,15 @@ def number_in(cells: Cells, column: str) -> float:
     return float(cells[column].replace(",", "."))
 
 
+def frame_number(text: str) -> int | None:
+    """Reads 7, 7.0 and NumPy's 7.000e+00. Returns None for anything that is not a count."""
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        return None
+    return int(number) if number.is_integer() and number >= 0 else None
+
+
 def box_columns(header: list[str], path: Path) -> list[int] | None:
     """Returns where x, y, w and h are, if this line names them."""
     names = [name.lower() for name in header]
@@ -128,7 +137,9 @@ class Table:
     def _whole_number(self, cells: Cells, column: str) -> int | None:
         if column not in self.columns:
             return None
-        text = cells[column].removesuffix(".0") if column == "frame" else cells[column]
+        text = cells[column]
+        if column == "frame" and (number := frame_number(text)) is not None:
+            return number
         if not text.isdecimal():  # A spreadsheet rounds a stamp to 1.7E+18.
             unit = "whole nanoseconds" if column == "stamp" else "a count from 0"
             raise ValueError(f"{column} must be {unit}, not {text!r}")
