@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from uast_ros.boxes import Array
-from uast_ros.errors import FrameError
+from uast_ros.errors import FrameError, InputError
 from uast_ros.frame import Frame, pixel_view
 from uast_ros.media.compressed_depth import decode_depth
 from uast_ros.media.images import decode_image
@@ -76,6 +78,13 @@ def depth_array(image: Any) -> Array:
         raise FrameError(f"depth encoding {image.encoding!r} is neither 16UC1 nor 32FC1")
     dtype = np.dtype((">" if image.is_bigendian else "<") + kind)
     return pixel_view(image.data, (image.height, image.width, 1), dtype, image.step)[..., 0]
+
+
+def load_decoders() -> None:
+    """Imports what compressed frames may need, so that the first of them need not wait for it."""
+    for module in "simplejpeg", "uast_ros.media.video_stream":
+        with suppress(ImportError, InputError):  # A frame that does need it will say so.
+            import_module(module)
 
 
 class Decoded(NamedTuple):

@@ -12,7 +12,13 @@ from std_msgs.msg import Header
 
 from uast_ros.errors import FrameError, UastError
 from uast_ros.frame import Frame
-from uast_ros.media.camera_messages import CAMERA_TYPES, IMAGE, TRANSPORTS, CameraDecoder
+from uast_ros.media.camera_messages import (
+    CAMERA_TYPES,
+    IMAGE,
+    TRANSPORTS,
+    CameraDecoder,
+    load_decoders,
+)
 from uast_ros.pipeline.parameters import Parameters
 from uast_ros.ros.adaptive_qos import AdaptiveSubscription
 from uast_ros.ros.diagnostics import Diagnostics
@@ -57,6 +63,8 @@ class Camera:
         usual = CompressedImage if suffix == "/compressed" else Image
         self.subscription.refresh(usual, topic, parameters.image_reliability)
         if self.subscription.publishers and not known:
+            if self.subscription.publishers[0].topic_type != IMAGE:
+                load_decoders()
             self._on_found()
 
     def why_silent(self) -> str:
