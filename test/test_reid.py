@@ -155,7 +155,7 @@ def test_fine_tuning_keeps_it_unchanged(trained, tmp_path):
     learner.network.train()
     boxes = torch.tensor([[30.0, 30, 40, 40]] * 2)
     crops, search = torch.rand(2, 1, 128, 128, 3) * 255, torch.rand(2, 160, 160, 3) * 255
-    learner.learn((crops, boxes[:, None], search, boxes, torch.ones(2)))
+    learner.learn((crops, boxes[:, None], search, boxes, torch.ones(2), torch.zeros(2, 4)))
     after = learner.network.to_bundle().weights
     changed = {name.split(".")[0] for name in after if (after[name] != start.weights[name]).any()}
     assert "head" in changed and "reid" not in changed

@@ -55,7 +55,7 @@ class CpuEngine(Engine):
     def __init__(self, bundle: Bundle, precision: str, threads: int) -> None:
         def compiled(key: str, threads: int) -> Graph:
             if f"{key}.xml" not in bundle.exports:
-                raise ModelError(f"the model has no {precision} export: add it with `uast export`")
+                raise ModelError(f"the model has no {key} export: add it with `uast export`")
             settings = {
                 "INFERENCE_NUM_THREADS": threads,
                 "NUM_STREAMS": threads,

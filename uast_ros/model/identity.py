@@ -42,13 +42,19 @@ def distractor_boxes(prediction: Prediction, boxes: Tensor, architecture: Archit
 
 
 def identity_loss(
-    first: Tensor, labelled: Tensor, distractor: Tensor, boxes: Tensor, identity: Tensor
+    first: Tensor,
+    labelled: Tensor,
+    distractor: Tensor,
+    boxes: Tensor,
+    identity: Tensor,
+    twins: Tensor,
 ) -> Tensor:
     """Compares the embeddings of first templates with those of labelled boxes and distractors."""
     odds = STEEPNESS * (first @ labelled.T - EVEN)
     shown = boxes[:, 2] > 0
     same, other = shown & (identity == 1), shown & (identity < 1)
     strangers = softplus(odds).triu(1).sum() / len(odds) ** 2
-    distractors = softplus(STEEPNESS * ((first * distractor).sum(1) - EVEN)).mean()
+    distractors = softplus(STEEPNESS * ((first * distractor).sum(1) - EVEN))
+    distractors = (distractors * (twins[:, 2] == 0)).mean()  # A twin does look the same.
     own = softplus(-odds.diagonal()) * same + 3 * softplus(odds.diagonal()) * other
     return own.mean() + 0.5 * distractors + strangers

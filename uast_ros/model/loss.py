@@ -63,23 +63,32 @@ def gaussian_loss(mean: Tensor, spread: Tensor, label: Tensor) -> Tensor:
     return spread.log() + (label - mean).square() / (2 * spread.square())
 
 
+def _assigned(cells: Tensor, boxes: Tensor, radius: float) -> tuple[Tensor, Tensor, Tensor]:
+    """Each cell's distances to a box's sides (Eq. 1), whether it is inside, and whether it is also
+    near enough to the centre to be a positive."""
+    corner, size = boxes[:, None, :2], boxes[:, None, 2:]
+    distances = torch.cat([cells - corner, corner + size - cells], -1)
+    inside = distances.amin(-1) > 0
+    return distances, inside, inside & ((cells - corner - size / 2).abs().sum(-1) <= radius)
+
+
 def uast_loss(
     prediction: Prediction,
     boxes: Tensor,
     identity: Tensor,
     architecture: Architecture,
     settings: LossSettings,
+    twins: Tensor | None = None,
 ) -> Loss:
     """`boxes` are x, y, w, h in the search crops; all zeros where the target is absent.
 
     `identity` scales each box's label for the score: the paper has only targets, so always 1.
+    `twins` are boxes of exact copies of the targets. Nothing in a crop tells those from the target,
+    so the scores at their centres are left out of the loss.
     """
     cells = torch.from_numpy(architecture.map_centres).to(boxes.device)
-    corner, size = boxes[:, None, :2], boxes[:, None, 2:]
-    label = torch.cat([cells - corner, corner + size - cells], -1) / architecture.bin_size  # Eq. 1
-    inside = label.amin(-1) > 0
-    central = (cells - corner - size / 2).abs().sum(-1) <= settings.positive_radius
-    positive, label, regressed = inside & central, label[inside], inside.sum().clamp(min=1)
+    label, inside, positive = _assigned(cells, boxes, settings.positive_radius)
+    label, regressed = label[inside] / architecture.bin_size, inside.sum().clamp(min=1)
 
     iou, diou = overlap(prediction.sides[inside], label)
     iou_loss = -(iou + TINY).log().sum() / regressed
@@ -101,6 +110,8 @@ def uast_loss(
             wanted * torch.zeros_like(wanted).masked_scatter(inside, diou),
         )
     weight = torch.where(positive, settings.positive_weight, settings.negative_weight)
+    if twins is not None:
+        weight = weight * (positive | ~_assigned(cells, twins, settings.positive_radius)[2])
     joint = binary_cross_entropy(score, wanted, weight, reduction="sum")
     joint = joint / positive.sum().clamp(min=1) + branch_loss
 

@@ -14,6 +14,7 @@ from uast_ros.frame import PADDING
 from uast_ros.training.patches import Sprite, bounds, rounded
 
 LUMA = np.array([0.114, 0.587, 0.299])
+STRAIGHT = np.zeros((3, 2, 2))  # The waves of a placement without a bend.
 
 
 def spread(rng: Generator, limit: float) -> float:
@@ -65,6 +66,13 @@ class Placement:
             below = crop[y : y + h, x : x + w]
             above = cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR)
             below[:] = cv2.blendLinear(above, below, opacity, 1 - opacity)
+
+
+def background(rng: Generator, picture: Sprite, size: int) -> Array:
+    """A square from near the middle of a picture, which is mirrored where it is too small."""
+    middle = np.array(picture.pixels.shape[1::-1]) / 2 + rng.normal(0, 14, 2)
+    placed = Placement(picture, np.eye(2), size / 2 - middle, STRAIGHT)
+    return placed.render(range(size), range(size), cv2.BORDER_REFLECT)
 
 
 def turned(angle: float, shear: float = 0.0, mirror: bool = False) -> Array:
@@ -141,6 +149,22 @@ def part_of(rng: Generator, sprite: Sprite) -> Sprite:
     across, down = rng.uniform(0.4, 0.8, 2)
     left, top = x + w * (1 - across) * rng.uniform(0.2, 0.8), y + h * (1 - down) * rng.random()
     return Sprite(sprite.pixels, rounded(Box(left, top, w * across, h * down)))
+
+
+def faded(rng: Generator, crop: Array, contrast: float) -> Array:
+    """With only a share of its contrast left, as in a fade, in fog or behind a cover."""
+    level = rng.choice([rng.uniform(0, 40), rng.uniform(0, 255), 255]) + rng.normal(0, 5, 3)
+    return cv2.transform(crop, np.column_stack([contrast * np.eye(3), (1 - contrast) * level]))
+
+
+def noisy(rng: Generator, crop: Array, resolution: float, noise: float) -> Array:
+    """Through a sensor that has `resolution` pixels to each of the crop's, and this much noise."""
+    size = len(crop)
+    side = max(round(size * resolution), 2)
+    sensed = cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
+    grey = (sensed[..., 0] == sensed[..., 2]).all() or rng.random() < 0.3
+    sensed += noise * rng.standard_normal((side, side, 1 if grey else 3), np.float32)
+    return cv2.resize(sensed.clip(0, 255).astype(np.uint8), (size, size))
 
 
 def damaged(rng: Generator, crop: Array, resolution: float, most_blur: int = 7) -> Array:

@@ -34,7 +34,13 @@ class Objective(nn.Module):
         self.network, self.settings, self.mixed = network, settings, mixed
 
     def forward(
-        self, crops: Tensor, crop_boxes: Tensor, search: Tensor, boxes: Tensor, identity: Tensor
+        self,
+        crops: Tensor,
+        crop_boxes: Tensor,
+        search: Tensor,
+        boxes: Tensor,
+        identity: Tensor,
+        twins: Tensor,
     ) -> Tensor:
         """Eq. 9's total and its three parts, and the identity loss."""
         network, architecture = self.network, self.network.architecture
@@ -46,8 +52,8 @@ class Objective(nn.Module):
                 network.embedding(cells, boxes),
                 network.embedding(cells, distractor_boxes(prediction, boxes, architecture)),
             )
-        losses = uast_loss(prediction, boxes, identity, architecture, self.settings)
-        return torch.stack([*losses, identity_loss(*embeddings, boxes, identity)])
+        losses = uast_loss(prediction, boxes, identity, architecture, self.settings, twins)
+        return torch.stack([*losses, identity_loss(*embeddings, boxes, identity, twins)])
 
     def total(self, losses: Tensor) -> Tensor:
         return losses[0] + losses[-1]
@@ -65,7 +71,7 @@ class Objective(nn.Module):
         network, overlaps = self.network.eval(), []
         device = network.search_cells.device
         for batch in DataLoader(pairs, 8, sampler=UNSEEN):  # type: ignore[arg-type]
-            crops, crop_boxes, search, boxes, identity = (part.to(device) for part in batch)
+            crops, crop_boxes, search, boxes, identity, _ = (part.to(device) for part in batch)
             prediction = self._predict(crops, crop_boxes, search)[0]
             best = prediction.boxes(network.architecture)[range(8), prediction.score.argmax(1)]
             shown = (boxes[:, 2] > 0) & (identity == 1)

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.random import Generator
 
 from uast_ros.boxes import Array, Box, template_window
-from uast_ros.training import augment
-from uast_ros.training.augment import Placement, spread, turned
+from uast_ros.training import augment, thin
+from uast_ros.training.augment import STRAIGHT, Placement, spread, turned
 from uast_ros.training.cache import load_tracks
+from uast_ros.training.marks import Mark
 from uast_ros.training.patches import Patch, Sprite, Track, bounds
 from uast_ros.training.recipe import Recipe
 
@@ -23,7 +24,6 @@ from uast_ros.training.recipe import Recipe
 # is cut from the middle of a search crop's features, so it never sees the convolutions' padding.
 MARGIN = 1
 ABSENT = Box(0, 0, 0, 0)
-STRAIGHT = np.zeros((3, 2, 2))
 
 
 class Pair(NamedTuple):
@@ -32,6 +32,18 @@ class Pair(NamedTuple):
     search: Array
     box: Array  # Of the target in the search crop, or ABSENT.
     identity: np.float32  # 1 if the box holds the target, and less for another of its kind.
+    twin: Array  # The box of a copy of the target in the search crop, or ABSENT.
+
+
+class Crops(NamedTuple):
+    """A pair before light and the camera have changed its pixels."""
+
+    templates: list[tuple[Array, Box]]
+    search: Array
+    placed: Placement  # Of the object in the search.
+    identity: float = 1.0
+    absent: bool = False
+    twin: Box = ABSENT
 
 
 class ObjectView(NamedTuple):
@@ -77,7 +89,22 @@ class Pairs:
 
     def __getitem__(self, index: int) -> Pair:
         rng, settings = np.random.default_rng([self.seed, index]), self.settings
-        plan = self._plan(rng)
+        crops = self._thin_crops(rng) if _chance(rng, settings.thin) else self._object_crops(rng)
+        if _chance(rng, settings.scene_cut):
+            crops = crops._replace(search=self._other_scene(rng), absent=True, twin=ABSENT)
+        (search, *templates), blank = self._filmed(rng, crops)
+        taken = [0, -1] if settings.recent else [0]
+        return Pair(
+            np.stack(templates)[taken],
+            np.array([box for _, box in crops.templates], np.float32)[taken],
+            search,
+            np.array(ABSENT if crops.absent or blank else crops.placed.box, np.float32),
+            np.float32(crops.identity),
+            np.array(ABSENT if blank else crops.twin, np.float32),
+        )
+
+    def _object_crops(self, rng: Generator) -> Crops:
+        plan, settings = self._plan(rng), self.settings
         change = settings.video_change if plan.video else 1.0
         mirror = rng.random() < 0.5
         angle = rng.uniform(-math.pi, math.pi) if rng.random() < 0.06 else 0.0
@@ -96,21 +123,76 @@ class Pairs:
         distractors = self._distractors(
             rng, plan.target, plan.same_category, crowded=bool(plan.searched.background)
         )
-        search = self._scene(rng, searched, plan.searched.background, self.search_size, distractors)
+        background, twin = plan.searched.background, None
+        if plan.identity == 1 and _chance(rng, settings.twin):
+            twin = self._twin(rng, plan.target, searched, view, behind=bool(background))
+        search = self._scene(rng, searched, background, self.search_size, distractors, twin)
         absent = rng.random() < settings.occluded and self._occlude(rng, search, searched.box)
-
-        colours = augment.scene_colours(rng)
-        resolution = rng.uniform(0.25, 0.7) if rng.random() < settings.low_resolution else 1.0
-        if abs(np.linalg.det(searched.linear)) > 4:  # The source has few pixels already.
-            resolution = 1.0
-        search, *crops = (
-            augment.damaged(rng, augment.relit(rng, crop, colours), resolution * spread(rng, 0.2))
-            for crop in (search, *(crop for crop, _ in templates))
+        return Crops(
+            templates, search, searched, plan.identity, absent, twin.box if twin else ABSENT
         )
-        taken = [0, -1] if settings.recent else [0]
-        boxes = np.array([box for _, box in templates], np.float32)[taken]
-        label = np.array(ABSENT if absent else searched.box, np.float32)
-        return Pair(np.stack(crops)[taken], boxes, search, label, np.float32(plan.identity))
+
+    def _thin_crops(self, rng: Generator) -> Crops:
+        """A rod. Its crops are stretched across it by the box that the tracker believes, so an
+        error in that box's thickness must not carry over into the answer."""
+        rod = thin.rod(rng, _any(rng, self.cutouts or self.backgrounds).cut_free())
+        scenery, view = self._random_picture(rng), np.eye(2)
+        first, recent, now = (thin.pictured(rng, rod, angle, scenery) for angle in thin.angles(rng))
+        templates = [self._template(rng, ObjectView(first, None), view, 0, 0.025)]
+        across = np.eye(2)[np.argmin(now.box[2:])]
+        if rng.random() < self.settings.recent:
+            margins = np.tile(across, 2) * rng.normal(0.05, 0.15, 4)
+            believed = _relabelled(ObjectView(recent, None), margins)
+            templates.append(self._template(rng, believed, view, 0, 0.04))
+        zoom = spread(rng, 0.2) * spread(rng, 0.6) ** across
+        centre = self.search_size * (0.5 + rng.uniform(-0.25, 0.25, 2))
+        placed = self._placed(now, view, zoom, centre, STRAIGHT)
+        search = placed.render(range(self.search_size), range(self.search_size), cv2.BORDER_REFLECT)
+        return Crops(templates, search, placed)
+
+    def _twin(
+        self, rng: Generator, target: Patch, searched: Placement, view: Array, behind: bool
+    ) -> Placement:
+        """A copy that touches the target. It comes closer if it is to be pasted behind it."""
+        box, distance = searched.box, rng.uniform(0.4 if behind else 0.7, 1.15)
+        angle = rng.uniform(0, 2 * math.pi) if rng.random() < 0.5 else rng.choice([0, math.pi])
+        side = turned(angle + rng.normal(0, 0.15))[0]
+        centre = box.centre + side / abs(side).max() * box[2:] * distance
+        zoom = spread(rng, 0.12) * template_window(box).area ** 0.5 / self.template_size
+        view = turned(rng.normal(0, 0.08), mirror=rng.random() < 0.5) @ view
+        return self._placed(target.cut_free(), view, zoom, centre, STRAIGHT)
+
+    def _other_scene(self, rng: Generator) -> Array:
+        placed = self._as_search(rng, self._random_picture(rng), np.eye(2), 0)
+        return placed.render(range(self.search_size), range(self.search_size), cv2.BORDER_REFLECT)
+
+    def _filmed(self, rng: Generator, crops: Crops) -> tuple[list[Array], bool]:
+        """The search and the templates through one camera, and whether the search is blank."""
+        settings, colours = self.settings, augment.scene_colours(rng)
+        resolution = rng.uniform(0.25, 0.7) if rng.random() < settings.low_resolution else 1.0
+        if abs(np.linalg.det(crops.placed.linear)) > 4:  # The source has few pixels already.
+            resolution = 1.0
+        mark = Mark.random(rng) if _chance(rng, settings.marked) else None
+        places = _mark_places(rng, crops) if mark else []
+        tiny = not mark and _chance(rng, settings.tiny)
+        grain = rng.uniform(0.055, 0.17) if tiny else 1.0
+        # Noise is most like a target when that has few pixels, so those pairs fade more often.
+        faded = _chance(rng, settings.faded * (10 if tiny else 1))
+        blank = faded and rng.random() < 0.75
+        images = []
+        for index, image in enumerate([crops.search, *(crop for crop, _ in crops.templates)]):
+            image = augment.relit(rng, image, colours)
+            if faded and index == 0:
+                contrast = rng.uniform(0, 0.02) if blank else rng.uniform(0.3, 0.7)
+                noise = rng.uniform(0, 25 if blank else 4)
+                image = augment.faded(rng, image, contrast)
+                image = augment.noisy(rng, image, grain if tiny else rng.uniform(0.15, 1), noise)
+            elif tiny:
+                image = augment.noisy(rng, image, grain, rng.uniform(0, 4))
+            if mark and (place := places[index]):
+                mark.draw(image, *place)
+            images.append(augment.damaged(rng, image, resolution * spread(rng, 0.2)))
+        return images, blank
 
     def _plan(self, rng: Generator) -> PairPlan:
         def near(frame: int, gap: int) -> int:
@@ -169,7 +251,7 @@ class Pairs:
         return _any(rng, self.backgrounds).in_place()
 
     def _placed(
-        self, sprite: Sprite, view: Array, zoom: float, centre: Array, waves: Array
+        self, sprite: Sprite, view: Array, zoom: float | Array, centre: Array, waves: Array
     ) -> Placement:
         """At `zoom` times the size that the tracker's own crop would give it."""
         box = bounds(sprite.outline @ view.T)
@@ -233,14 +315,15 @@ class Pairs:
         background: Sprite | None,
         size: int,
         distractors: list[Sprite],
+        twin: Placement | None = None,
     ) -> Array:
         pixels = target.sprite.pixels
         shown = pixels[..., 0].size * abs(np.linalg.det(target.linear)) / size**2
         if background:
-            crop = _background(rng, background, size)
+            crop = augment.background(rng, background, size)
         elif shown < 0.8 and rng.random() < self.settings.framed:
             # The grey padding around a small picture would show where the target is.
-            crop = _background(rng, self._random_picture(rng), size)
+            crop = augment.background(rng, self._random_picture(rng), size)
             opaque = Sprite(cv2.cvtColor(pixels, cv2.COLOR_BGR2BGRA), target.sprite.outline)
             replace(target, sprite=opaque).paste(crop)
         else:
@@ -255,6 +338,8 @@ class Pairs:
             if (abs(centre - box.centre) / box[2:]).max() > (0.45 if background else 0.7):
                 view = turned(rng.normal(0, 0.15), mirror=rng.random() < 0.5)
                 self._placed(distractor, view, spread(rng, 0.3), centre, STRAIGHT).paste(crop)
+        if twin:
+            twin.paste(crop)
         if background:
             target.paste(crop)
         return crop
@@ -282,10 +367,25 @@ class Pairs:
         return hidden
 
 
-def _background(rng: Generator, background: Sprite, size: int) -> Array:
-    middle = np.array(background.pixels.shape[1::-1]) / 2 + rng.normal(0, 14, 2)
-    behind = Placement(background, np.eye(2), size / 2 - middle, STRAIGHT)
-    return behind.render(range(size), range(size), cv2.BORDER_REFLECT)
+def _chance(rng: Generator, share: float) -> bool:
+    """A share of 0 draws no random number, so it leaves the rest of the pair as it was."""
+    return share > 0 and rng.random() < share
+
+
+def _mark_places(rng: Generator, crops: Crops) -> list[tuple[Array, float] | None]:
+    """The centre and zoom of a mark in the search and in each template, or None for no mark.
+
+    It usually starts on the target. In the search it is still there, nearby or anywhere.
+    """
+    box, size = crops.placed.box, len(crops.search)
+    first, *recent = (np.full(2, len(crop) / 2) for crop, _ in crops.templates)
+    start = rng.normal(0, 8, 2)
+    now = start + rng.normal(0, rng.choice([6, 25, 45, 70]), 2)
+    zoom = template_window(box).area ** 0.5 / template_window(crops.templates[0][1]).area ** 0.5
+    places = [(np.clip(box.centre + now * zoom, 0, size), zoom), (first + start, 1.0)]
+    places += [(centre + start + (now - start) * rng.uniform(0.3, 1), 1.0) for centre in recent]
+    missing = rng.choice([-1, 0, 1], p=[0.8, 0.08, 0.12])
+    return [None if index == missing else place for index, place in enumerate(places)]
 
 
 def _any(rng: Generator, tracks: list[Track]) -> Patch:

@@ -59,6 +59,13 @@ class PairSettings:
     recent_error: float = 0.11  # Spread of its box's errors, as a share of the size.
     recent_adrift: float = 0.2  # Share of recent templates whose box is slipping off, or covered.
     recent_wrong: float = 0.08  # Share of recent templates that show another object.
+    # These shares are 0 unless a recipe asks, so that older recipes keep giving the same pairs.
+    marked: float = 0.0  # Pairs with a crosshair, a frame or text burnt into the picture.
+    thin: float = 0.0  # Pairs of a rod, of up to 50:1, that may turn.
+    twin: float = 0.0  # Searches in which a copy of the target touches it.
+    scene_cut: float = 0.0  # Searches that show another scene altogether.
+    faded: float = 0.0  # Searches that have faded, most of them to nothing but noise.
+    tiny: float = 0.0  # Pairs whose target is about 4 to 12 pixels across.
 
 
 @dataclass(frozen=True)

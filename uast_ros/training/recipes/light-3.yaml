@@ -1,4 +1,4 @@
-# The default model's last stage: give the second's model as --init. The backbone is frozen again,
+# The default model's third stage: give the second's model as --init. The backbone is frozen again,
 # so that the head sees over twice as many pairs in the time.
 base: light-2
 steps: 4600
