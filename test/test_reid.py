@@ -18,6 +18,7 @@ from uast_ros.engines.agreement import check_agreement
 from uast_ros.engines.base import blank_cells
 from uast_ros.engines.cpu import CpuEngine
 from uast_ros.engines.eager import TorchEngine
+from uast_ros.engines.exposure import reid_patch
 from uast_ros.engines.openvino_import import openvino
 from uast_ros.media.datasets import LAYOUTS
 from uast_ros.training import reid_objective
@@ -120,6 +121,14 @@ def test_an_embedding_weighs_the_two_similarities(trained):
     for box in Box(-90, -90, 20, 20), Box(5, 5, 0, 0):
         assert np.isfinite(engine.embed(frame, box, pooled[0])).all()
     assert CpuEngine(OLD, "float32", 1).embed(frame, box, pooled[0]).tolist() == [1, 0]
+
+
+def test_a_patch_is_brightened_in_the_dark_but_a_dark_object_in_the_light_is_not():
+    picture, box = np.full((200, 200, 3), 15, np.uint8), Box(80, 80, 40, 40)
+    assert reid_patch(Frame.from_array(picture), box, 16).mean() == pytest.approx(60, abs=1)
+    picture[:] = 150
+    picture[70:130, 70:130] = 15
+    assert reid_patch(Frame.from_array(picture), box, 16).mean() == 15
 
 
 def test_models_with_and_without_it_track(data, trained):

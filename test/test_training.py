@@ -16,6 +16,7 @@ from torch.nn.functional import batch_norm, conv2d
 
 from uast_ros import InputError, State, Tracker
 from uast_ros.architecture import Architecture
+from uast_ros.boxes import Box
 from uast_ros.bundle import Bundle
 from uast_ros.cli.main import main
 from uast_ros.engines.agreement import check_agreement
@@ -23,10 +24,12 @@ from uast_ros.engines.base import blank_query
 from uast_ros.engines.cpu import CpuEngine
 from uast_ros.engines.eager import TorchEngine
 from uast_ros.model.backbone import Folded
+from uast_ros.model.loss import uast_loss
 from uast_ros.model.network import Network
-from uast_ros.training import export, fetch, objective, trainer
+from uast_ros.training import export, fetch, objective, thin, trainer
 from uast_ros.training.augment import Placement, random_waves, turned
 from uast_ros.training.cache import load_tracks
+from uast_ros.training.marks import Mark
 from uast_ros.training.objective import Objective
 from uast_ros.training.pairs import Pairs
 from uast_ros.training.patches import Sprite
@@ -144,8 +147,8 @@ def test_a_checkpoint_with_code_in_it_is_refused_unrun(recipe, tmp_path):
 
 
 def test_no_module_loads_a_format_that_executes():
-    loaders = r"import.*(pickle|marshal|shelve|joblib)|allow_pickle|yaml\.(unsafe_|full_)?load\("
-    unrestricted = r"torch\.(jit\.)?load\((?!.*weights_only=True)"
+    loaders = r"import.*(pickle|marshal|shelve|joblib)|allow_pickle|yaml\.(unsafe|full)_load"
+    unrestricted = r"torch\.(jit\.)?load\((?!.*weights_only=True)|yaml\.(Unsafe|Full)?Loader"
     for path in fetch.SOURCES.parents[1].rglob("*.py"):
         assert not re.search(f"{loaders}|{unrestricted}", path.read_text()), path
 
@@ -155,6 +158,57 @@ def test_a_pairs_label_is_where_the_shipped_model_finds_the_target(recipe, data)
     objective = Objective(Network.from_bundle(Bundle.load("default")), recipe.loss, mixed=False)
     recipe = replace(recipe, pairs=easy, architecture=objective.network.architecture)
     assert objective.overlap(Pairs.load(recipe, data)) > 0.7
+
+
+def plain_pairs(recipe, data, **shares):
+    settings = PairSettings(negative=0, occluded=0, repainted=0, rivals=0, **shares)
+    pairs = Pairs.load(replace(recipe, pairs=settings), data)
+    return [pairs[index] for index in range(16)]
+
+
+def test_a_cut_or_a_blank_search_has_no_target(recipe, data):
+    assert not any(pair.box.any() for pair in plain_pairs(recipe, data, scene_cut=1))
+    faded = plain_pairs(recipe, data, faded=1)
+    contrasts = np.array([cv2.blur(p.search, (31, 31))[..., 1].std() for p in faded])
+    blank = np.array([not pair.box.any() for pair in faded])
+    assert 0 < blank.sum() < len(blank) and contrasts[blank].max() < contrasts[~blank].min()
+
+
+def test_a_twin_touches_the_target_and_its_score_is_not_punished(recipe, data):
+    for pair in plain_pairs(recipe, data, twin=1):
+        box, twin = Box(*pair.box.tolist()), Box(*pair.twin.tolist())
+        assert box.grown(1.8).overlap(twin) > 0 and box.overlap(twin) < 0.6
+    network = Network(recipe.architecture).eval()
+    box, twin = torch.tensor([[[40.0, 90, 50, 50]], [[120, 90, 50, 50]]])
+    templates = network.template(torch.zeros(1, 64, 96), box)[:, None].expand(-1, 2, -1)
+    prediction = network(network.features(torch.zeros(1, 224, 224, 3)), templates)
+    loss = uast_loss(prediction, box, torch.ones(1), recipe.architecture, recipe.loss, twin)
+    pull = torch.autograd.grad(loss.total, prediction.score)[0].view(14, 14)
+    assert pull[7, 9] == 0 and pull[7, 4] != 0 and pull[7, 6] > 0
+
+
+def test_a_rods_box_is_where_its_pixels_are_at_any_angle():
+    rng, black = np.random.default_rng(0), Sprite(np.zeros((9, 9, 3), np.uint8), None)
+    material = Sprite(np.full((20, 20, 4), 255, np.uint8), np.array([(0, 0), (20, 20)]))
+    rods = [thin.rod(rng, material) for _ in range(40)]
+    assert 35 < max(rod.box.w / rod.box.h for rod in rods) < 61
+    for rod in rods:
+        picture = thin.pictured(rng, rod, thin.angles(rng)[2], black)
+        drawn = cv2.boundingRect((picture.pixels.max(2) > 25).astype(np.uint8))
+        assert picture.box == pytest.approx(drawn, abs=2.5)
+
+
+def test_a_mark_is_drawn_where_it_is_put_and_pairs_get_one(recipe, data, monkeypatch):
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        crop = np.full((256, 256, 3), 128, np.uint8)
+        Mark.random(rng).draw(crop, np.array([110, 140]), 0.5)
+        drawn = Box(*cv2.boundingRect((crop != 128).any(2).astype(np.uint8)))
+        assert drawn.centre == pytest.approx((110, 140), abs=12)
+    sizes = []
+    monkeypatch.setattr(Mark, "draw", lambda self, crop, *place: sizes.append(len(crop)))
+    plain_pairs(recipe, data, marked=1, thin=0.3)
+    assert sizes.count(224) > 10 and sizes.count(160) > 10
 
 
 def batch_of(pairs, count):
@@ -308,12 +362,11 @@ def test_shipped_recipes_use_only_data_that_can_be_fetched():
         assert {dataset.images.split("/")[0] for dataset in load_recipe(name).data} <= sources
 
 
-@pytest.mark.parametrize(("name", "model"), [("light-3", "default"), ("fast-2", "fast")])
+@pytest.mark.parametrize(("name", "model"), [("light-4", "default"), ("fast-2", "fast")])
 def test_the_recipes_have_the_shipped_architectures(name, model):
     shipped = Bundle.load(model).architecture
-    assert (
-        load_recipe(name).architecture == load_recipe("fine-tune", shipped).architecture == shipped
-    )
+    assert load_recipe(name).architecture == replace(shipped, patch_size=0)
+    assert load_recipe("fine-tune", shipped).architecture == shipped
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from uast_ros.architecture import Architecture
-from uast_ros.boxes import PATCH_MARGIN, Array, Box
+from uast_ros.boxes import Array, Box
+from uast_ros.engines.exposure import reid_patch
 from uast_ros.frame import Frame
 
 
@@ -63,8 +64,7 @@ class Engine(ABC):
         size, share = self.architecture.patch_size, self.architecture.reid_share
         if not size:
             return pooled
-        window = Box.around(*box.centre, max(box.w, 1), max(box.h, 1)).grown(PATCH_MARGIN)
-        individual = self.reidentify(frame.crop(window, size))
+        individual = self.reidentify(reid_patch(frame, box, size))
         return np.concatenate([math.sqrt(1 - share) * pooled, math.sqrt(share) * individual])
 
     def start(self, query: Query) -> Callable[[], Response]:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from uast_ros.boxes import PATCH_MARGIN, Array, Box
+from uast_ros.engines.exposure import MAX_PATCH_GAIN, brightened, brightness
 from uast_ros.training import augment
 from uast_ros.training.augment import Placement, spread, turned
 from uast_ros.training.cache import load_thumbnails
@@ -20,6 +21,7 @@ from uast_ros.training.recipe import Recipe
 
 CANDIDATES = 96  # Objects from which a group of similar colours is picked.
 MOST_BLUR = 3  # Pixels of motion blur, each way.
+DARK_EXPOSURES = 0.04, 0.5
 BACKGROUNDS = 4  # That a group shares, so that different objects appear on the same one.
 NEIGHBOURS = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y]) * 0.95
 
@@ -41,6 +43,7 @@ class Camera(NamedTuple):
     """What all the patches of a group have in common."""
 
     colours: Array
+    dark: bool  # Whether most of the views are in poor light.
     resolution: float
     angle: float
     backgrounds: list[Array]
@@ -76,10 +79,9 @@ class Identities:
             decoy = self._decoy(rng, subjects[-1]) if subjects else None
             subjects.append(decoy or self._subject(rng, number, category))
         colours = augment.scene_colours(rng, grey=settings.grey)
-        if rng.random() < settings.dim:
-            colours *= rng.uniform(0.2, 0.6)
         camera = Camera(
             colours,
+            rng.random() < settings.dark,
             rng.uniform(0.3, 0.8) if rng.random() < settings.low_resolution else 1.0,
             rng.uniform(-math.pi, math.pi) if rng.random() < 0.06 else 0.0,
             [self._background(rng) for _ in range(BACKGROUNDS)],
@@ -168,8 +170,16 @@ class Identities:
         if rng.random() < settings.new_light:
             colours = colours * spread(rng, 0.45) * np.exp(rng.normal(0, 0.06, (3, 1)))
         patch = augment.relit(rng, patch, colours)
+        dark = camera.dark and rng.random() < 0.6
+        exposure = math.exp(rng.uniform(*np.log(DARK_EXPOSURES))) if dark else 1.0
+        if dark:
+            dimmed = cv2.transform(patch, exposure * np.diag(np.exp(rng.normal(0, 0.06, 3))))
+            patch = augment.noisy(rng, dimmed, 1, rng.uniform(0, 1.5))
         if (camera.colours == camera.colours[0]).all():  # A grey camera has no colour cast.
             patch = cv2.cvtColor(patch[..., 1], cv2.COLOR_GRAY2BGR)
+        # The tracker brightens by the surroundings too, which lie outside this patch.
+        level = max(brightness(patch), exposure * rng.uniform(50, 130))
+        patch = brightened(patch, level, MAX_PATCH_GAIN)
         return augment.damaged(rng, patch, camera.resolution * spread(rng, 0.2), MOST_BLUR)
 
     def _scenery(self, rng: Generator, camera: Camera) -> Array:

@@ -1,7 +1,7 @@
 # Adds the re-identification network to the model given as --init, or trains its own further.
 # The rest of the model is left as it is. A batch is counted in groups of objects.
 task: reid
-steps: 4000
+steps: 5000
 batch_size: 12
 learning_rate: 6e-3
 weight_decay: 0.05
