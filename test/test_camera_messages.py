@@ -82,6 +82,11 @@ def test_no_garbled_picture_follows_a_lost_message(tmp_path, codec, stream, inst
     assert numbers[-1] == 28 + len(instead)
 
 
+def test_zeros_that_pad_a_message_are_no_damage(tmp_path):
+    stream = [(number, bytes(300) + data + bytes(300)) for number, data in H264]
+    assert read(tmp_path, stream) == ([*range(30)], [*range(30)], [])
+
+
 def test_a_stream_without_key_frames_recovers_too(tmp_path):
     stream = packets(PICTURES, **{"x264-params": "keyint=6:bframes=0:intra-refresh=1:scenecut=0"})
     _, shown, problems = read(tmp_path, stream[:8] + stream[9:])

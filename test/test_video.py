@@ -105,6 +105,16 @@ def test_a_hole_is_reported_and_the_frames_after_it_keep_their_numbers(tmp_path,
         assert {*range(11), *range(20, 40)} <= set(kept) and 14 not in kept
 
 
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_a_hole_inside_one_picture_is_reported_too(tmp_path, codec):
+    path = encode_file(tmp_path / "a.mp4", PICTURES[:24], codec, crf="10")
+    data, at = bytearray(path.read_bytes()), places(path)[11]
+    data[at - 500 : at - 200] = bytes(300)
+    path.write_bytes(data)
+    found, problems = read(path)
+    assert found == whole([*range(10), *range(20, 24)]) and "damaged" in problems[0]
+
+
 @pytest.mark.parametrize("suffix", ["mkv", "mp4", "avi"])
 def test_a_file_cut_anywhere_gives_its_beginning_and_says_so(tmp_path, suffix):
     path = write_video(tmp_path / f"a.{suffix}", PICTURES)

@@ -27,7 +27,9 @@ except ImportError as error:
 if int(av.__version__.partition(".")[0]) < OLDEST_PYAV:
     raise InputError(f"{_NEEDED}; this is {av.__version__}")
 
-__all__ = ["InputContainer", "PixelConverter", "VideoReformatter", "av", "captured_log"]
+__all__ = ["InputContainer", "PixelConverter", "VideoReformatter", "av", "captured_log", "has_hole"]
+
+HOLE = bytes(256)  # Half of a disk's sector.
 
 # Faults are reported by the callers, so the same lines from other threads are not to be printed.
 logging.getLogger("libav").setLevel(logging.CRITICAL)
@@ -51,6 +53,16 @@ def captured_log(level: int) -> Iterator[list[tuple[int, str, str]]]:
             av.logging.set_level(av.logging.PANIC)
             av.logging.set_libav_level(av.logging.PANIC)
             av.logging.restore_default_callback()
+
+
+def has_hole(data: bytes) -> bool:
+    """Whether an H.264 or H.265 packet has been zeroed in part, as by a failing card.
+
+    The decoders often garble such a picture without a word. But these formats never hold three
+    zeros in a row, except before a start code, or as padding at the end.
+    """
+    start = data.find(HOLE)
+    return start >= 0 and data[start:].lstrip(b"\0")[:1] not in (b"", b"\1")
 
 
 class PixelConverter:

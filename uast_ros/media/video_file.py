@@ -13,7 +13,14 @@ import numpy as np
 
 from uast_ros.boxes import Array
 from uast_ros.errors import InputError
-from uast_ros.media.ffmpeg import InputContainer, PixelConverter, VideoReformatter, av, captured_log
+from uast_ros.media.ffmpeg import (
+    InputContainer,
+    PixelConverter,
+    VideoReformatter,
+    av,
+    captured_log,
+    has_hole,
+)
 
 # After damage, frames are left out up to the next key frame. Some encoders send no key frames and
 # renew the picture bit by bit, so the wait ends after this many frames.
@@ -101,7 +108,8 @@ def _packets(
             break
         if packet.size:
             end = (packet.dts or 0) + (packet.duration or 1)
-            yield None if packet.is_corrupt else packet
+            holed = stream.codec_context.name in ("h264", "hevc") and has_hole(bytes(packet))
+            yield None if packet.is_corrupt or holed else packet
     # A file that is cut between two frames raises no error, but its header or index knows better.
     if container.format.name == "avi" and end < stream.frames - 1:
         yield None

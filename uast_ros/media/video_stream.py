@@ -6,7 +6,7 @@ import re
 from typing import Any, Generic, TypeVar
 
 from uast_ros.errors import FrameError
-from uast_ros.media.ffmpeg import av, captured_log
+from uast_ros.media.ffmpeg import av, captured_log, has_hole
 
 Tag = TypeVar("Tag")
 
@@ -40,7 +40,7 @@ class StreamDecoder(Generic[Tag]):
 
     def decode(self, data: bytes, tag: Tag) -> list[tuple[Tag, av.VideoFrame]]:
         """Returns the pictures that are ready. A FrameError marks the start of each loss."""
-        if START_CODE not in data:
+        if START_CODE not in data or has_hole(data):
             self.restart()
             raise FrameError(f"the {self.codec} message is corrupt, or not in Annex B form")
         if not PICTURE_DATA[self.codec].search(data):  # Some cameras send parameters on their own.
