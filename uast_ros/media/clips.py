@@ -82,7 +82,7 @@ class Clip:
 
 
 def listed(path: Path) -> list[str]:
-    """The names in a list of clips, once each."""
+    """Reads the names in a list of clips, and drops repeats."""
     if not path.is_file():
         raise InputError(f"{path} is missing, or not a file; it should list the clips of the split")
     return list(dict.fromkeys(_words(path)))
@@ -93,7 +93,7 @@ def _words(path: Path) -> list[str]:
 
 
 def _grades(path: Path, frames: int) -> Array:
-    """A whole number for each frame."""
+    """Reads a whole number for each frame, such as how much of the target shows."""
     words = _words(path)[:frames]
     if len(words) < frames or not all(map(str.isdecimal, words)):
         raise InputError(f"{path} must hold a whole number for each of {frames} frames")

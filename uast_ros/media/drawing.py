@@ -31,7 +31,7 @@ def side_colour(certainty: float) -> Colour:
 
 
 def draw(image: Array, estimates: Sequence[Estimate]) -> Array:
-    """Each box, its sides coloured by their certainty, under its state. Draws in place."""
+    """Draws each box in place, with its state above it and its sides coloured by certainty."""
     scale = max(min(image.shape[:2]) / 800, 0.4)
     line = max(round(3 * scale), 1)
     for estimate in estimates:

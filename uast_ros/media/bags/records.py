@@ -1,4 +1,4 @@
-"""Messages as a bag holds them, and as objects with the fields that rclpy's have."""
+"""Messages as the bytes that a bag holds, and as objects with the same fields as rclpy's."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Record(NamedTuple):
                 return STORE.ros1_to_cdr(memoryview(self.data)[:-4], self.kind)
 
     def message(self) -> Any:
-        with self._reading():  # Through a view, so that an image's pixels are not copied.
+        with self._reading():  # The view saves copying an image's pixels.
             return STORE.deserialize_cdr(memoryview(self.cdr()), self.kind)
 
     @contextmanager

@@ -31,7 +31,7 @@ class BagWriter:
 def writing_bag(path: Path) -> Iterator[BagWriter]:
     """The file appears when the block ends, and only if it could be finished."""
     with TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
-        # rosbags makes a folder. Version 8 is the last that Humble reads.
+        # rosbags writes a folder, of which one file is kept. Humble reads up to version 8.
         writer = Writer(Path(folder, "bag"), version=8, storage_plugin=StoragePlugin.MCAP)
         writer.open()
         try:
