@@ -12,22 +12,33 @@ import numpy as np
 from harness import WALK, Rig, image_message, resident_megabytes
 from sensor_msgs.msg import Image
 from uast_ros.srv import RemoveTarget
+from vision_msgs.msg import Detection2D, Detection2DArray
+
+from uast_ros.ros.messages import to_bbox
 
 
 def soak(frames: int) -> None:
-    """In every thousand frames: about 8 starts, 8 removals, 10 bad frames, 1 jump in time."""
+    """In every thousand frames: about 8 starts, 8 removals, 10 bad frames, 5 repeated
+    frames, 2 parameter changes and 1 jump in time. A detector runs throughout.
+    """
     rig, rng = Rig().ready(), np.random.default_rng(0)
     there_and_back = WALK + WALK[::-1]
     images = [image_message(picture) for picture, _ in there_and_back]
     black, events, memory = image_message(WALK[0][0] * 0), Counter[str](), []
-    names: list[str] = []
+    names = ["target"]  # The detector starts this one.
     try:
+        detector = rig.publisher(Detection2DArray, "candidates")
         for index in range(frames):
-            rig.show(black if index % 1000 > 950 else images[index % len(images)])
+            image = black if index % 1000 > 950 else images[index % len(images)]
+            box = there_and_back[index % len(images)][1]
+            header = rig.show(image).header
+            if index % 5 == 0:
+                found = [Detection2D(bbox=to_bbox(box))]
+                detector.publish(Detection2DArray(header=header, detections=found))
             chance = rng.random()
             if chance < 0.008 and len(names) < 3:
                 names.append(f"target {index}")
-                assert rig.start(there_and_back[index % len(images)][1], id=names[-1]).success
+                assert rig.start(box, id=names[-1]).success
                 events["starts"] += 1
             elif 0.008 < chance < 0.016 and names:
                 assert rig.call(RemoveTarget, "remove_target", id=names.pop(0)).success
@@ -38,6 +49,16 @@ def soak(frames: int) -> None:
             elif 0.026 < chance < 0.027:
                 rig.frames += int(rng.integers(-200, 200))
                 events["time jumps"] += 1
+            elif 0.027 < chance < 0.032:
+                rig.send(image, repeat=True)
+                events["repeated frames"] += 1
+            elif 0.032 < chance < 0.034:
+                assert rig.set("certainty_threshold", rng.uniform(0.4, 0.6)).successful
+                events["parameter changes"] += 1
+            if index % 4000 == 1999:
+                assert rig.transition("deactivate") and rig.transition("activate")
+                rig.ready()
+                events["deactivations"] += 1
             if index % 4000 == 3999:
                 rig.ready()
                 events["camera restarts"] += 1
