@@ -74,7 +74,9 @@ class Follower(Node):
                 wanted *= min(self.settings["max_speed"] / max(abs(wanted), 0.01), 1)
                 command.linear.x = wanted.real
                 command.linear.y = wanted.imag if self.settings["sideways"] else 0.0
-        self.send(command)
+        self.send(
+            command, message.header.stamp
+        )  # A command is as old as the frame that it answers.
 
     def chosen(self, message: CertaintyArray | WorldTargetArray) -> Any:
         """Our target in this message, if it is there. Decides whether to go or to stop."""
@@ -88,10 +90,10 @@ class Follower(Node):
             self.going = False
             self.send(Twist())
 
-    def send(self, command: Twist) -> None:
+    def send(self, command: Twist, stamp: Any = None) -> None:
         if self.settings["stamped"]:
             command = TwistStamped(twist=command)
-            command.header.stamp = self.get_clock().now().to_msg()
+            command.header.stamp = stamp or self.get_clock().now().to_msg()
             command.header.frame_id = self.settings["base_frame"]
         self.publisher.publish(command)
 

@@ -10,7 +10,6 @@ from __future__ import annotations
 import math
 from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from uast_ros.boxes import Array
@@ -47,6 +46,23 @@ def _step(milliseconds: int, on_ground: bool) -> tuple[Array, Array, Array, Arra
     return transition, transition.swapaxes(1, 2).copy(), spread, switch
 
 
+def _fit(
+    covariance: list[list[float]], x: float, y: float, z: float
+) -> tuple[tuple[float, ...], float, float]:
+    """For a residual with this 3×3 covariance, in plain floats, as LAPACK takes longer to start.
+
+    Gives the rows of the inverse, each followed by its product with the residual; the squared
+    Mahalanobis distance; and the determinant.
+    """
+    (a, b, c), (_, d, e), (_, _, f) = covariance
+    xx, xy, xz = d * f - e * e, c * e - b * f, b * e - c * d
+    det = a * xx + b * xy + c * xz
+    xx, xy, xz = xx / det, xy / det, xz / det
+    yy, yz, zz = (a * f - c * c) / det, (b * c - a * e) / det, (a * d - b * b) / det
+    u, v, w = xx * x + xy * y + xz * z, xy * x + yy * y + yz * z, xz * x + yz * y + zz * z
+    return (xx, xy, xz, u, xy, yy, yz, v, xz, yz, zz, w), x * u + y * v + z * w, det
+
+
 class MotionFilter:
     """The state is x, y, z, vx, vy, vz, in metres and seconds.
 
@@ -62,6 +78,12 @@ class MotionFilter:
         self._moments = np.tile(np.diag([0, 0, 0, 0.01, 0.01, 0.01, 1]), (3, 1, 1))
         self._moments[:, :3, :3] = covariance
         self._moments[1:, 3:6, 3:6] += np.diag([1, 1, 0 if on_ground else 0.1]) * START_SPEED**2
+
+    def copy(self) -> MotionFilter:
+        """It can share the arrays, as each step makes new ones."""
+        twin = object.__new__(MotionFilter)
+        vars(twin).update(vars(self))
+        return twin
 
     def estimate(self) -> tuple[Array, Array]:
         """The mean and the covariance over all three models."""
@@ -82,20 +104,24 @@ class MotionFilter:
         """Refuses a position whose squared Mahalanobis distance from each model is over `limit`."""
         means = self._moments[:, :, 6:]
         covariances = self._moments - means * self._moments[:, 6:]
-        innovation = covariances[:, :3, :3] + covariance
-        inverse = np.linalg.inv(innovation)
-        residuals = (position - self._origin)[:, None] - means[:, :3]
-        distances = (residuals.swapaxes(1, 2) @ inverse @ residuals).ravel().tolist()
+        x, y, z = (position - self._origin).tolist()
+        innovations = (covariances[:, :3, :3] + covariance).tolist()
+        fits = [
+            _fit(innovation, x - mean[0], y - mean[1], z - mean[2])
+            for innovation, mean in zip(innovations, self._moments[:, 6].tolist(), strict=True)
+        ]
+        solutions, distances, determinants = zip(*fits, strict=True)
         if not (least := min(distances)) <= limit:
             return False
-        gain = covariances[:, :, :3] @ inverse
-        means = means + gain @ residuals
-        moments = covariances - gain @ covariances[:, :3] + means * means.swapaxes(1, 2)
-        self._moments = (moments + moments.swapaxes(1, 2)) / 2
+        # The first three columns are the Kalman gain, and the last is the mean's correction.
+        gains = covariances[:, :, :3] @ np.array(solutions).reshape(3, 3, 4)
+        means = means + gains[:, :, 3:]
+        moments = covariances - gains[:, :, :3] @ covariances[:, :3] + means * means.swapaxes(1, 2)
+        self._moments = (moments + moments.swapaxes(1, 2)) * 0.5
         weights = [
-            weight * math.exp((least - distance) / 2) / math.sqrt(cv2.determinant(spread))
-            for weight, distance, spread in zip(
-                self._weights.tolist(), distances, innovation, strict=True
+            weight * math.exp((least - distance) / 2) / math.sqrt(determinant)
+            for weight, distance, determinant in zip(
+                self._weights.tolist(), distances, determinants, strict=True
             )
         ]
         self._weights = np.array([max(weight / sum(weights), 1e-12) for weight in weights])

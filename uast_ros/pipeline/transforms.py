@@ -140,10 +140,12 @@ class TransformBuffer:
 
     def __init__(self) -> None:
         self._links: dict[str, _Link] = {}  # By child frame, the one last heard of last.
+        self._found: dict[tuple[str, str, int], Pose] = {}  # The last lookup; callers repeat it.
 
     def add(self, message: Any, static: bool) -> None:
         """Takes a TFMessage. Raises an InputError for a bad transform, once it has the others."""
         bad = ""
+        self._found.clear()
         for item in message.transforms:
             parent, child = item.header.frame_id.lstrip("/"), item.child_frame_id.lstrip("/")
             t, q, stamp = item.transform.translation, item.transform.rotation, item.header.stamp
@@ -165,6 +167,7 @@ class TransformBuffer:
 
     def rewind(self, stamp: int) -> None:
         """The clock has gone back to this stamp. Drops the frames that are still on the old one."""
+        self._found.clear()
         self._links = {
             name: link
             for name, link in self._links.items()
@@ -173,6 +176,8 @@ class TransformBuffer:
 
     def lookup(self, world: str, frame: str, stamp: int) -> Pose:
         """The pose of `frame` in `world` at the stamp, or a TransformError that says why not."""
+        if found := self._found.get((world, frame, stamp)):
+            return found
         up, down = self._ancestry(frame.lstrip("/")), self._ancestry(world.lstrip("/"))
         shared = next((name for name in up if name in down), None)
         if shared is None:
@@ -191,6 +196,7 @@ class TransformBuffer:
                     pose = (step.inverse() if inverted else step).then(pose)
         if pending:
             raise pending
+        self._found = {(world, frame, stamp): pose}
         return pose
 
     def _ancestry(self, frame: str) -> list[str]:

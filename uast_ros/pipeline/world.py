@@ -11,7 +11,7 @@ from uast_ros.errors import InputError
 from uast_ros.pipeline.camera_model import CameraModel, Size
 from uast_ros.pipeline.outline import Outline
 from uast_ros.pipeline.parameters import Parameters
-from uast_ros.pipeline.ranging import Range, agree
+from uast_ros.pipeline.ranging import Range
 from uast_ros.pipeline.transforms import (
     SECOND,
     Pose,
@@ -119,8 +119,7 @@ class World:
             or track.unmeasured > RESTART_SECONDS
         ):
             return ranges
-        predicted = track.range_from(self.view)
-        return [found for found in ranges if agree(found, *predicted)]
+        return [found for found in ranges if track.agrees(self.view, found)]
 
     def measure(self, estimate: Estimate, outline: Outline, found: Range) -> None:
         if self.view and estimate.state is State.TRACKING:
@@ -135,6 +134,8 @@ class World:
             track = self.track(estimate)
             if not track or estimate.lost_reason is LostReason.EXPIRED:
                 continue
+            if estimate.state is State.LOST:
+                track.lose()
             if track.unseen and estimate.state is State.TRACKING:
                 track.unmeasured += self._interval
             if track.unseen <= max(coast_seconds, GUIDE_SECONDS):

@@ -11,7 +11,7 @@ import numpy as np
 from uast_ros.boxes import Array, Box
 from uast_ros.pipeline.motion_filter import MotionFilter
 from uast_ros.pipeline.outline import Outline
-from uast_ros.pipeline.ranging import Range
+from uast_ros.pipeline.ranging import Range, agree
 from uast_ros.pipeline.transforms import Vector
 from uast_ros.pipeline.view import View
 from uast_ros.tracking.estimate import Estimate, RangeSource
@@ -24,6 +24,9 @@ REACH = 14.0  # The same for the bearing of a find: the 99.9% point for two degr
 # Each source of range has its own bias. For this long after a change of source the bias counts as
 # noise, lest the step be taken for speed.
 SETTLE_SECONDS = 1.0
+# As a target goes behind something, its box lags and shrinks. So once it is lost, the prediction
+# starts again from this long before its last measurement.
+VANISHING_SECONDS = 0.4
 TRAIL_POINTS, TRAIL_SPACING = 50, 0.3  # Metres.
 
 
@@ -88,10 +91,13 @@ class WorldTrack:
         self.unmeasured = 0.0  # and those of them for which the target was TRACKING all the same.
         self._filter = MotionFilter(first.position, first.jitter, first.on_ground)
         self._last = first
+        self._age = 0.0
+        self._earlier: deque[tuple[float, MotionFilter]] = deque(maxlen=256)  # By age.
         self._same_source = math.inf  # Seconds since the range last came from another source.
         self._trail: deque[Vector] = deque(maxlen=TRAIL_POINTS)
 
     def predict(self, seconds: float) -> None:
+        self._age += seconds
         self.unseen += seconds
         self._same_source += seconds
         self._filter.predict(seconds)
@@ -107,7 +113,18 @@ class WorldTrack:
             return False
         self._filter.on_ground = measurement.on_ground
         self._last, self.unseen, self.unmeasured = measurement, 0.0, 0.0
+        if self._age > VANISHING_SECONDS:  # Before that, the filter barely knows the velocity.
+            self._earlier.append((self._age, self._filter.copy()))
+            while self._earlier[0][0] < self._age - VANISHING_SECONDS:
+                self._earlier.popleft()
         return True
+
+    def lose(self) -> None:
+        """Forgets the last few measurements, which were of a target that was vanishing."""
+        if self._earlier:
+            age, self._filter = self._earlier[0]
+            self._filter.predict(self._age - age)
+            self._earlier.clear()
 
     def estimate(self, target: Estimate) -> WorldEstimate:
         """Also lays the trail."""
@@ -120,11 +137,15 @@ class WorldTrack:
         state = (x, y, z), (vx, vy, vz), covariance, tuple(self._trail)
         return WorldEstimate(target, self.unseen > 0, self.unseen, *state)
 
-    def range_from(self, view: View) -> tuple[float, float]:
-        """The predicted range, and its standard deviation."""
+    def agrees(self, view: View, found: Range) -> bool:
+        """Whether this range fits the prediction."""
+        # Most ranges are as good as unchanged, which is quicker to see.
+        last = math.dist(self._last.position.tolist(), view.pose.position)
+        if abs(found.metres - last) < 2 * found.stddev:
+            return True
         offset, spread = self._seen_from(view)
         squared = max(float(offset.dot(offset)), 1e-12)
-        return math.sqrt(squared), math.sqrt(offset.dot(spread).dot(offset) / squared)
+        return agree(found, math.sqrt(squared), math.sqrt(offset.dot(spread).dot(offset) / squared))
 
     def expected_box(self, view: View) -> Box | None:
         """Where the prediction lies in the picture. None if that is far outside it."""

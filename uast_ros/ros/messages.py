@@ -8,6 +8,7 @@ import geometry_msgs.msg as geometry
 import vision_msgs.msg as vision
 from builtin_interfaces.msg import Duration, Time
 from nav_msgs.msg import Odometry
+from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import ColorRGBA, Header
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
@@ -17,7 +18,7 @@ from uast_ros.pipeline.messages import Messages, from_bbox
 
 __all__ = ["TYPES", "from_bbox", "to_bbox"]
 
-_OTHERS = ColorRGBA, Duration, Header, Marker, MarkerArray, Odometry, TFMessage, Time
+_OTHERS = CameraInfo, ColorRGBA, Duration, Header, Marker, MarkerArray, Odometry, TFMessage, Time
 TYPES = SimpleNamespace(
     **vars(geometry) | vars(vision) | vars(own) | {kind.__name__: kind for kind in _OTHERS}
 )

@@ -38,12 +38,17 @@ class Drone:
     """It holds its height, and sways a little. `types` has a constructor for each message."""
 
     def __init__(
-        self, types: Any, position: tuple[float, float, float], pitch: float, seed: int
+        self,
+        types: Any,
+        position: tuple[float, float, float],
+        pitch: float,
+        seed: int,
+        epoch: int = EPOCH,
     ) -> None:
         self.position, self.yaw, self.time = np.array(position, float), 0.0, 0.0
         self.command = 0.0, 0.0, 0.0  # Speed ahead, speed to the left, and rate of yaw.
         self._velocity, self._yaw_rate = np.zeros(3), 0.0
-        self._types, self._messages = types, Messages(types)
+        self._types, self._messages, self._epoch = types, Messages(types), epoch
         self._mount = turned(pitch=pitch).then(OPTICAL)
         self._random = np.random.default_rng(seed)
         self._drift = self._random.normal(0, POSE_DRIFT)
@@ -71,7 +76,7 @@ class Drone:
         return self._transform(BODY, CAMERA, self._mount)
 
     def header(self, time: float, frame: str = CAMERA) -> Any:
-        stamp = self._messages.time(EPOCH + round(time * SECOND))
+        stamp = self._messages.time(self._epoch + round(time * SECOND))
         return self._types.Header(stamp=stamp, frame_id=frame)
 
     def camera_info(self) -> Any:

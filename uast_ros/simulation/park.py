@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import cv2
@@ -58,6 +58,7 @@ class Person:
     def centre(self) -> Array:
         return np.append(self.place, self.outfit.height / 2)
 
+    @property
     def capsules(self) -> Iterator[Capsule]:
         outfit, scale = self.outfit, self.outfit.height / 1.75
         cos, sin = math.cos(self.heading), math.sin(self.heading)
@@ -88,14 +89,17 @@ class Tree:
     height: float = 3.2  # Of the middle of its crown.
     radius: float = 1.3
 
-    def capsules(self) -> Iterator[Capsule]:
+    @cached_property
+    def capsules(self) -> list[Capsule]:
         random, crown = np.random.default_rng(0), np.append(self.place, self.height)
-        yield Capsule(np.append(self.place, 0.1), crown - (0, 0, 1), 0.16, (40, 65, 95))
-        yield Capsule(crown, crown, 0.8 * self.radius, (30, 70, 35))
+        parts = [Capsule(np.append(self.place, 0.1), crown - (0, 0, 1), 0.16, (40, 65, 95))]
+        parts.append(Capsule(crown, crown, 0.8 * self.radius, (30, 70, 35)))
         for direction in random.normal(size=(70, 3)):
             leaves = crown + 0.8 * self.radius * direction / np.linalg.norm(direction)
             colour = np.multiply((40, 105, 55), random.uniform(0.6, 1.3))
-            yield Capsule(leaves, leaves, random.uniform(0.15, 0.25) * self.radius, tuple(colour))
+            size = random.uniform(0.15, 0.25) * self.radius
+            parts.append(Capsule(leaves, leaves, size, tuple(colour)))
+        return parts
 
 
 @cache
@@ -126,16 +130,13 @@ def _projected(camera: Pose, capsules: list[Capsule]) -> tuple[Array, Array, Arr
     return FOCAL * local[..., :2] / depths[..., None] + MATRIX[:2, 2], radii, local[..., 2]
 
 
-def _fixed(values: Array) -> Array:
-    return np.asarray(np.round(values * 2**SUBPIXEL_BITS), np.int32)
-
-
-def _draw_capsule(picture: Array, ends: Array, radius: float, colour: Colour) -> None:
-    along = math.atan2(*(ends[1] - ends[0])[::-1])
-    angles = along + np.linspace(-math.pi / 2, math.pi / 2, 9)
-    cap = radius * np.column_stack([np.cos(angles), np.sin(angles)])
-    outline = _fixed(np.vstack([ends[1] + cap, ends[0] - cap]))
-    cv2.fillConvexPoly(picture, outline, colour, cv2.LINE_AA, SUBPIXEL_BITS)
+def _outlines(ends: Array, radii: Array) -> Array:
+    """Each capsule's polygon, in the fixed-point pixels that OpenCV draws by."""
+    along = ends[:, 1] - ends[:, 0]
+    angles = np.arctan2(along[:, 1:], along[:, :1]) + np.linspace(-math.pi / 2, math.pi / 2, 9)
+    cap = radii[:, None, None] * np.dstack([np.cos(angles), np.sin(angles)])
+    points = np.hstack([ends[:, 1:] + cap, ends[:, :1] - cap])
+    return np.asarray(np.round(points * 2**SUBPIXEL_BITS), np.int32)
 
 
 def render(camera: Pose, things: Sequence[Person | Tree]) -> Array:
@@ -145,22 +146,21 @@ def render(camera: Pose, things: Sequence[Person | Tree]) -> Array:
     picture = cv2.warpPerspective(
         _ground(), MATRIX @ plane, (WIDTH, HEIGHT), borderMode=cv2.BORDER_WRAP
     )
-    capsules = [capsule for thing in things for capsule in thing.capsules()]
+    capsules = [capsule for thing in things for capsule in thing.capsules]
     ends, radii, depths = _projected(camera, capsules)
     in_view = (abs(ends - MATRIX[:2, 2]) - radii[..., None] < (WIDTH, HEIGHT)).all(axis=(1, 2))
+    radii = np.maximum(radii.mean(axis=1) - 0.5, 0.1)  # Smoothing spreads an outline a little.
+    shaded, lit = _outlines(ends, radii), _outlines(ends - 0.2 * radii[:, None, None], 0.6 * radii)
     for index in np.argsort(-depths.mean(axis=1)):  # The farthest first, so that nearer ones cover.
         if in_view[index] and depths[index].min() > NEAR:
-            # Smoothing spreads an outline by about half a pixel.
-            radius, colour = max(radii[index].mean() - 0.5, 0.1), capsules[index].colour
-            _draw_capsule(picture, ends[index], radius, tuple(0.65 * c for c in colour))
-            _draw_capsule(
-                picture, ends[index] - 0.2 * radius, 0.6 * radius, colour
-            )  # The lit side.
+            for outline, light in (shaded[index], 0.65), (lit[index], 1.0):
+                colour = [light * part for part in capsules[index].colour]
+                cv2.fillConvexPoly(picture, outline, colour, cv2.LINE_AA, SUBPIXEL_BITS)
     return picture
 
 
 def true_box(camera: Pose, person: Person) -> Box:
     """Around the whole person, hidden or not. It may lie outside the picture."""
-    ends, radii, _ = _projected(camera, list(person.capsules()))
+    ends, radii, _ = _projected(camera, list(person.capsules))
     low, high = (ends - radii[..., None]).min(axis=(0, 1)), (ends + radii[..., None]).max((0, 1))
     return Box(*(low + 0.5).tolist(), *(high - low).tolist())

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import subprocess
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from rclpy.node import Node
@@ -11,6 +14,16 @@ from rclpy.node import Node
 from uast_ros.errors import InputError
 from uast_ros.ros.running import Running
 from uast_ros.srv import InitTarget
+
+
+@contextmanager
+def process(*arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+    """Runs Python with these arguments until the block ends."""
+    with subprocess.Popen([sys.executable, *arguments]) as child:
+        try:
+            yield child
+        finally:
+            child.terminate()
 
 
 def wait_for(ros: Running, node: Node, what: str, done: Callable[[], Any], seconds: float) -> None:

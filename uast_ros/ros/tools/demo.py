@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from itertools import count
 from pathlib import Path
 
@@ -24,21 +22,13 @@ from uast_ros.media.video import Video, VideoWriter
 from uast_ros.msg import CertaintyArray
 from uast_ros.ros.messages import from_bbox, to_bbox
 from uast_ros.ros.running import running, stay_on_loopback
-from uast_ros.ros.tools.client import init_target, wait_for
+from uast_ros.ros.tools.client import init_target, process, wait_for
+from uast_ros.ros.tools.closed_loop import film
 from uast_ros.srv import InitTarget
 from uast_ros.tracking.estimate import State
 
 PATIENCE = 60.0  # Seconds, for a process to start.
 PRINT_EVERY = 10  # Frames; and whenever the state changes.
-
-
-@contextmanager
-def process(module: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
-    with subprocess.Popen([sys.executable, "-m", module, *arguments]) as child:
-        try:
-            yield child
-        finally:
-            child.terminate()
 
 
 class Printer:
@@ -65,7 +55,7 @@ def follow(video: Video, box: Box, output: Path) -> None:
         ros, node, printer = stack.enter_context(running()), Node("demo"), Printer()
         # The target may wait for its first frame for as long as the camera may take to start.
         patient = "--ros-args", "-p", f"pending_timeout:={PATIENCE}"
-        tracker = stack.enter_context(process("uast_ros.ros.main", *patient))
+        tracker = stack.enter_context(process("-m", "uast_ros.ros.main", *patient))
         node.create_subscription(CertaintyArray, "tracker/certainty", printer.show, 100)
         node.create_subscription(
             Image, "tracker/debug_image", lambda image: recording.write(raw_frame(image).bgr()), 30
@@ -74,7 +64,7 @@ def follow(video: Video, box: Box, output: Path) -> None:
             ros, node, "tracker", InitTarget.Request(bbox=to_bbox(box)), PATIENCE
         )
         print(f"tracker/init_target: {response.message}", flush=True)
-        camera = stack.enter_context(process("uast_ros.ros.tools.player", str(video.path)))
+        camera = stack.enter_context(process("-m", "uast_ros.ros.tools.player", str(video.path)))
         wait_for(ros, node, "the first box", lambda: printer.frames, PATIENCE)
         ros.spin(node, until=lambda: camera.poll() is not None or tracker.poll() is not None)
         if tracker.returncode or camera.returncode:
@@ -93,14 +83,24 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev demo", description=__doc__)
     parser.add_argument("--video", type=Path, help="a video or image folder of your own")
     parser.add_argument("--box", metavar="X,Y,W,H", help="the target in its first frame")
+    parser.add_argument(
+        "--follow", action="store_true", help="fly a simulated drone behind a walker instead"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="for --follow: another pair of people")
     parser.add_argument("--output", type=Path, help="default: demo.mp4, or demo-2.mp4 and so on")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing --output")
     options = parse(parser, sys.argv[1:])
     if bool(options.video) != bool(options.box):
         parser.error("--video and --box go together")
+    if options.follow and (options.video or options.seed < 0):
+        parser.error("--follow takes no --video, and a --seed of 0 or more")
     names = (Path("demo.mp4" if n == 1 else f"demo-{n}.mp4") for n in count(1))
     output = options.output or next(name for name in names if not name.exists())
     try:
+        if options.follow:
+            check_output(output, options.overwrite)
+            film(output, options.seed)
+            return 0
         with tempfile.TemporaryDirectory() as folder:
             if options.video:
                 video, box = Video(options.video), parse_box(options.box)
