@@ -65,6 +65,15 @@ def test_a_hidden_target_coasts_with_growing_covariance_and_then_has_no_position
     assert not bench.placed.predicted and bench.placed.velocity[1] > 1
 
 
+def test_boxes_that_lag_as_the_target_vanishes_do_not_slow_the_prediction():
+    bench = walked()
+    for y in 0.05, 0.1, 0.15, 0.2, 0.25:  # Its front half is already hidden.
+        bench.show(box_of_body(ABOVE, 9, y), ABOVE)
+    for _ in range(15):
+        bench.show(None, ABOVE)
+    assert bench.placed.position[1] == pytest.approx(2, abs=0.3)
+
+
 def test_a_doubtful_box_does_not_move_the_target():
     bench = walked()
     assert bench.show(box_of_body(ABOVE, 9, 0.6), ABOVE, state=State.UNCERTAIN).range_source

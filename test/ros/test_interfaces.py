@@ -1,18 +1,21 @@
 """A changed type makes recorded bags unreadable, so each is pinned by its hash."""
 
 import json
+import re
 from dataclasses import asdict
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
 import yaml
 from ament_index_python import get_package_share_directory
-from uast_ros.msg import Certainty
+from uast_ros.msg import Certainty, WorldTarget
 from uast_ros.srv import InitTarget
 
 from uast_ros import LostReason, State
 from uast_ros.pipeline.parameters import Parameters
 from uast_ros.pipeline.targets import Code
+from uast_ros.ros.outputs import TOPICS
 from uast_ros.tracking.estimate import RangeSource
 
 # The foreign types' hashes are upstream's, which proves ./dev's declarations wire-compatible.
@@ -57,3 +60,14 @@ def test_the_parameter_file_holds_every_default():
     values = yaml.safe_load(path.read_text())["/**"]["ros__parameters"]
     assert values.keys() == asdict(Parameters()).keys()
     assert Parameters().changed(values) == Parameters()
+
+
+@pytest.mark.parametrize("name", ["tracker.rviz", "foxglove.json"])
+def test_the_viewers_layouts_name_topics_and_fields_that_exist(name):
+    text = (Path(__file__).parents[2] / "config" / name).read_text()
+    assert yaml.safe_load(text) and "/tracker/markers" in text
+    for topic, fields in re.findall(r"/tracker/(\w+)(?:\.targets\[0\]\.([\w.]+))?", text):
+        assert topic in {*TOPICS, "debug_image"}
+        if fields:
+            target = {"certainty": Certainty, "world": WorldTarget}[topic]()
+            assert attrgetter(fields)(target) == 0

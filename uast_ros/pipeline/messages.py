@@ -41,7 +41,8 @@ class Messages:
             yield output
         else:
             yield from self._boxes(output)
-            yield from self._positions(output)
+            if wanted("detections_3d") or wanted("pose"):
+                yield from self._positions(output)
             if output.world:
                 yield from self._world.outgoing(
                     output, output.world, self.time(output.time), wanted
