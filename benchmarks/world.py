@@ -96,8 +96,8 @@ def errors(moment: Moment, answer: Answer) -> list[float]:
     return [
         float(np.linalg.norm(miss) / np.linalg.norm(person.centre - moment.camera.position)),
         float(np.linalg.norm(placed.velocity - np.append(person.velocity, 0))),
-        miss[:2] @ np.linalg.solve(spread[:2, :2], miss[:2]),
-        miss @ np.linalg.solve(spread, miss),
+        float(miss[:2] @ np.linalg.solve(spread[:2, :2], miss[:2])),
+        float(miss @ np.linalg.solve(spread, miss)),
     ]
 
 
