@@ -26,7 +26,7 @@ from uast_ros.engines.eager import TorchEngine
 from uast_ros.model.backbone import Folded
 from uast_ros.model.loss import uast_loss
 from uast_ros.model.network import Network
-from uast_ros.training import export, fetch, objective, thin, trainer
+from uast_ros.training import export, fetch, objective, rounding, thin, trainer
 from uast_ros.training.augment import Placement, random_waves, turned
 from uast_ros.training.cache import load_tracks
 from uast_ros.training.marks import Mark
@@ -251,6 +251,21 @@ def test_other_networks_export_true_to_their_weights(name):
     assert response.distributions.shape == (25 * 25 if name == "paper" else 100, 4, 17)
 
 
+@pytest.mark.parametrize("groups", [1, 8])
+@torch.no_grad()
+def test_rounding_with_compensation_beats_rounding_to_the_nearest_level(groups):
+    torch.manual_seed(0)
+    smooth = torch.nn.functional.interpolate(torch.rand(8, 8, 5, 5), size=24, mode="bilinear")
+    conv = torch.nn.Conv2d(8, 8, 3, groups=groups)
+    step = conv.weight.abs().amax((1, 2, 3), keepdim=True) / rounding.STEPS
+    exact = conv(smooth[4:])
+    nearest = conv2d(smooth[4:], (conv.weight / step).round() * step, conv.bias, groups=groups)
+    rounding.round_weights(conv, [[smooth[:4]]])
+    levels = (conv.weight / step).abs()
+    assert ((levels - levels.round()).abs() > 1e-3).sum() == 8  # Each channel's largest.
+    assert (conv(smooth[4:]) - exact).norm() < 0.5 * (nearest - exact).norm()
+
+
 def test_the_papers_schedule():
     recipe, epoch = load_recipe("paper"), 600_000 / 128
     assert (recipe.steps, recipe.frozen_steps) == (20 * epoch, 10 * epoch)
@@ -362,7 +377,7 @@ def test_shipped_recipes_use_only_data_that_can_be_fetched():
         assert {dataset.images.split("/")[0] for dataset in load_recipe(name).data} <= sources
 
 
-@pytest.mark.parametrize(("name", "model"), [("light-4", "default"), ("fast-2", "fast")])
+@pytest.mark.parametrize(("name", "model"), [("light-4", "default"), ("fast-3", "fast")])
 def test_the_recipes_have_the_shipped_architectures(name, model):
     shipped = Bundle.load(model).architecture
     assert load_recipe(name).architecture == replace(shipped, patch_size=0)

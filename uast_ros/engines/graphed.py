@@ -11,7 +11,6 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from uast_ros.boxes import Array, Box
 from uast_ros.bundle import Bundle
@@ -99,7 +98,7 @@ class GraphedEngine(Engine):
         self._describe = Graph(describe, (cells, np.array(box, np.float32)), 1, place)
         if architecture.patch_size:
             self._reid = Graph(Reidentify(describe.network), [blank_patch(architecture)], 1, place)
-        network = _fused(Network.from_bundle(bundle))
+        network = Network.from_bundle(bundle).fold_batch_norms()
         network.to(place, getattr(torch, precision), memory_format=torch.channels_last)  # type: ignore[call-overload]
         network.head.alignment.float()  # The head decodes in float32.
         example = blank_query(self, architecture)
@@ -121,11 +120,3 @@ class GraphedEngine(Engine):
             graph = self._searches[next(size for size in BATCHES if size >= len(together))]
             responses += [Response(*parts) for parts in graph.run(together)]
         return responses
-
-
-def _fused(network: Network) -> Network:
-    """With each batch norm folded into the convolution before it."""
-    for block in list(network.modules()):
-        if isinstance(block, nn.Sequential) and any(isinstance(m, nn.BatchNorm2d) for m in block):
-            block[0], block[1] = fuse_conv_bn_eval(block[0], block[1]), nn.Identity()  # type: ignore[type-var,arg-type]
-    return network

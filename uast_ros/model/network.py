@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from uast_ros.architecture import Architecture
 from uast_ros.bundle import Bundle
@@ -77,6 +78,13 @@ class Network(nn.Module):
         """Search each map for the target of its templates: the first, then the recent ones."""
         prediction: Prediction = self.head(*self.matching(features, templates))
         return prediction
+
+    def fold_batch_norms(self) -> Network:
+        """Fold each batch norm into the convolution before it. The network can then only run."""
+        for block in list(self.modules()):
+            if isinstance(block, nn.Sequential) and nn.BatchNorm2d in map(type, block):
+                block[0], block[1] = fuse_conv_bn_eval(block[0], block[1]), nn.Identity()  # type: ignore[type-var,arg-type]
+        return self
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Network:

@@ -22,11 +22,23 @@ from uast_ros.files import replacing
 from uast_ros.model.network import Describe, Network, Reidentify, Search
 from uast_ros.training.objective import described
 from uast_ros.training.pairs import Pair, Pairs
+from uast_ros.training.rounding import round_weights
 
 # Only now: NNCF must find the telemetry package blocked.
 import nncf  # isort: skip
+from nncf.quantization.range_estimator import RangeEstimatorParametersSet  # isort: skip
 
-SAMPLES = 300  # Pairs from which the ranges of INT8 values are measured.
+SAMPLES = 100  # Pairs on which INT8's weights are rounded and its ranges are measured.
+# Attention, geometry and task alignment are cheap, and sensitive to rounding.
+FLOAT_OPERATIONS = ["MatMul", "Multiply", "Divide", "ReduceMean", "ReduceL2", "ReduceSum"]
+# A few channels at the end of the light backbone are ten times as large as the others, which would
+# leave those only a few levels. The mixer's global term shifts every cell by the same error.
+FLOAT_LAYERS = [
+    r"backbone\.stages\.1\.5/",
+    "backbone/aten::cat",
+    r"backbone\.neck",
+    r"mixer\.rivals",
+]
 
 
 class GraphSpec(NamedTuple):
@@ -45,7 +57,7 @@ def exported(bundle: Bundle, source: Pairs | None = None) -> Bundle:
     }
     if source is not None:
         samples = [_query(network, source[index]) for index in range(SAMPLES)]
-        graphs["search.int8"] = _quantised(graphs["search.float32"], samples)
+        graphs["search.int8"] = _quantised(network, samples)
     files = {k: v for name, graph in graphs.items() for k, v in _files(name, graph).items()}
     return replace(bundle, exports=files)
 
@@ -110,19 +122,22 @@ def _converted(module: torch.nn.Module, inputs: dict[str, Tensor]) -> Any:
         )
 
 
-def _quantised(model: Any, samples: Sequence[tuple[Array, ...]]) -> Any:
+def _quantised(network: Network, samples: Sequence[tuple[Array, ...]]) -> Any:
+    """The search graph in INT8. The network's weights are rounded in place."""
+    search, inputs, _ = _graphs(network.fold_batch_norms())["search"]
+    round_weights(search, [[torch.tensor(part) for part in sample] for sample in samples])
     logging.getLogger("nncf").setLevel(logging.ERROR)
-    # Attention, geometry and task alignment are cheap, and sensitive to rounding.
-    left_in_float = ["MatMul", "Multiply", "Divide", "ReduceMean", "ReduceL2", "ReduceSum"]
+    layers = [f".*{layer}.*" for layer in FLOAT_LAYERS]
     return nncf.quantize(
-        model,
+        _converted(search, inputs),
         nncf.Dataset(samples),
         subset_size=len(samples),
         preset=nncf.QuantizationPreset.MIXED,
-        ignored_scope=nncf.IgnoredScope(types=left_in_float, validate=False),
-        # Weights of 7 bits: with 8, the 16-bit sums overflow on CPUs without VNNI.
+        ignored_scope=nncf.IgnoredScope(patterns=layers, types=FLOAT_OPERATIONS, validate=False),
         advanced_parameters=nncf.AdvancedQuantizationParameters(
-            overflow_fix=nncf.OverflowFix.ENABLE
+            overflow_fix=nncf.OverflowFix.ENABLE,  # Weights of 7 bits.
+            disable_bias_correction=True,  # The rounding has done that.
+            activations_range_estimator_params=RangeEstimatorParametersSet.MINMAX,
         ),
     )
 
