@@ -8,6 +8,7 @@ import math
 from typing import Any
 
 from geometry_msgs.msg import Twist, TwistStamped
+from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from uast_ros.msg import CertaintyArray, WorldTargetArray
 
@@ -36,7 +37,11 @@ MAX_TURN = 1.0  # rad/s
 class Follower(Node):
     def __init__(self) -> None:
         super().__init__("follower")
-        self.settings = {k: self.declare_parameter(k, v).value for k, v in PARAMETERS.items()}
+        any_type = ParameterDescriptor(dynamic_typing=True)  # So that 2 is as good as 2.0.
+        self.settings: dict[str, Any] = {
+            name: type(default)(self.declare_parameter(name, default, any_type).value)
+            for name, default in PARAMETERS.items()
+        }
         self.going, self.heard = False, -math.inf
         kind = TwistStamped if self.settings["stamped"] else Twist
         self.publisher = self.create_publisher(kind, "cmd_vel", 1)
@@ -60,8 +65,10 @@ class Follower(Node):
         if target := self.chosen(message):
             # Places and velocities on the ground are complex numbers, turned so that x is ahead.
             camera = Pose.from_message(message.camera)
-            right = complex(*camera.rotation[:2, 0])
-            to_robot = 1 / (1j * right / abs(right))
+            ahead = complex(*camera.rotation[:2, 2])
+            if abs(ahead) < 0.5:  # It looks steeply down, so the top of the picture is ahead.
+                ahead = -complex(*camera.rotation[:2, 1])
+            to_robot = abs(ahead) / ahead
             place = complex(target.position.x, target.position.y)
             offset = (place - complex(*camera.position[:2])) * to_robot
             # It faces a hidden target too, so as to see it come out.

@@ -7,8 +7,10 @@ The rates on gimbal/rates are in rad/s: y pitches down, and z yaws left.
 """
 
 import math
+from typing import Any
 
 from geometry_msgs.msg import Vector3
+from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from uast_ros.msg import CertaintyArray, WorldTargetArray
 
@@ -29,7 +31,11 @@ MAX_AGE = 0.3  # s. A dead tracker cannot say that it has lost the target, so wa
 class Gimbal(Node):
     def __init__(self) -> None:
         super().__init__("gimbal")
-        self.settings = {k: self.declare_parameter(k, v).value for k, v in PARAMETERS.items()}
+        any_type = ParameterDescriptor(dynamic_typing=True)  # So that 2 is as good as 2.0.
+        self.settings: dict[str, Any] = {
+            name: type(default)(self.declare_parameter(name, default, any_type).value)
+            for name, default in PARAMETERS.items()
+        }
         self.seen: Vector | None = None  # Directions in the camera's optical frame.
         self.predicted: Vector | None = None
         self.heard = -math.inf

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from locating import SIZE, Bench, box_of_body, camera_at, info
 
-from uast_ros import Box
+from uast_ros import Box, State
 from uast_ros.pipeline.camera_model import CameraModel
 from uast_ros.pipeline.ranging import position_covariance, size_in_metres
 from uast_ros.simulation.drone import turned
@@ -222,9 +222,24 @@ def test_legs_behind_a_wall_give_no_range_until_they_show(parameters, camera):
         assert ranges == pytest.approx([expected] * frames, rel=0.04, nan_ok=True)
 
 
+def test_side_on_a_wall_takes_the_stride_too_and_still_gives_no_range():
+    bench, camera = Bench(target_height=1.7), camera_at()
+    for frame in range(90):
+        hidden = 30 <= frame < 75
+        width = 0.3 if hidden else 0.55 + 0.15 * math.sin(frame)
+        ranged = bench.show(box_of_body(camera, 5, width=width, hidden=0.85 * hidden))
+        assert ranged.range == pytest.approx(math.nan if hidden else 5, rel=0.01, nan_ok=True)
+
+
+def test_a_doubtful_box_that_is_too_short_gives_no_range_either():
+    bench, camera = Bench(target_height=1.7), camera_at()
+    bench.show(box_of_body(camera, 5))
+    assert math.isnan(bench.show(box_of_body(camera, 5, hidden=0.85), state=State.UNCERTAIN).range)
+
+
 def test_someone_who_walks_away_or_stays_seated_keeps_a_range():
     bench, camera = Bench(target_height=1.7), camera_at()
-    for x in np.arange(3, 12, 0.15):
+    for x in [2.5] * 15 + list(np.arange(2.5, 12, 0.25)):  # At once at a run.
         assert bench.show(box_of_body(camera, x)).range == pytest.approx(x, rel=0.01)
     bench, camera = Bench(**GROUND), camera_at(z=5, pitch=40)
     for height in [1.7] * 15 + [0.9] * 90:

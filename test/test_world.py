@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from locating import SIZE, Bench, box_of_body, camera_at
+from locating import SIZE, Bench, box_of_body, camera_at, info
 
-from uast_ros import LostReason, State
+from uast_ros import Box, LostReason, State
 from uast_ros.pipeline.motion_filter import MotionFilter
 from uast_ros.pipeline.world_messages import ellipse
 
@@ -149,6 +149,29 @@ def test_the_prediction_guides_the_search_and_rules_out_a_distant_find():
     for _ in range(80):
         bench.show(None, camera)
     assert not bench.guidance.gates and not bench.guidance.expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_boxes_poses_and_gaps_give_finite_answers_or_none(seed):
+    random, placed = np.random.default_rng(seed), 0
+    lens = info([-0.3, 0.1, 0, 0, 0] if seed % 2 else [])
+    bench = Bench(lens, **GROUND, target_height=seed // 2 * 1.7, coast_seconds=60)
+    for frame in range(300):
+        if frame % 5 == 0:
+            camera = camera_at(*random.normal(3, 5, 3), *random.choice([0, 35, 45, 90, 180], 3))
+            box = Box.around(*random.uniform(0, SIZE), *np.exp(random.uniform(-2, 7, 2)))
+        step = random.choice(
+            [10**3, 10**8, 10**8, 10**8, 59 * 10**9, 10**15], p=[0.1, 0.3, 0.3, 0.26, 0.02, 0.02]
+        )
+        state = State(random.choice([0, 1, 2, 2, 2]))
+        seen = bench.show(box.clipped(*SIZE), camera, step=int(step), state=state)
+        assert (0 < seen.range < math.inf and seen.range_stddev > 0) == bool(seen.range_source)
+        assert all(gate(box) in (True, False) for gate in (bench.guidance.gates or {}).values())
+        if bench.placed:
+            placed += 1
+            assert np.isfinite([bench.placed.position, bench.placed.velocity]).all()
+            assert np.linalg.eigvalsh(bench.placed.covariance).min() > 0
+    assert placed > 20
 
 
 def test_the_ellipse_holds_95_percent():

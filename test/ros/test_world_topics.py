@@ -44,7 +44,7 @@ def test_a_position_needs_the_transform_of_its_moment(rigs):
     )
     commands, rates = rig.listen(TwistStamped, "cmd_vel"), rig.listen(Vector3, "gimbal/rates")
     rig.run("follower.py", "--ros-args", "-p", "use_world:=true", "-p", "stamped:=true")
-    rig.run("gimbal.py")
+    rig.run("gimbal.py", "--ros-args", "-p", "gain:=3")
     rig.ready().start()
     rig.publisher(CameraInfo, "camera_info").publish(INFO)
     rig.diagnosis("'odom' to the camera's 'optical'", lambda: rig.show(WALK[0][0]))

@@ -42,13 +42,15 @@ class Localizer:
         self.camera: CameraModel | None = None  # Of the current frame, as are the next four.
         self._header: Any = None
         self._size: Size = (0, 0)
-        self._interval = USUAL_INTERVAL
+        self._time = 0.0  # Seconds, by the stamps where they advance.
         self._parameters = Parameters()
         self._calibration: object = None  # What `camera` was made from.
         self._statures: dict[tuple[str, int, bool], Stature] = {}
 
     def clear(self) -> None:
-        self.info, self.depth, self.world = None, DepthBuffer(), World()
+        """Transforms stay: their stamps keep old ones from use, and static ones come only once."""
+        self.info, self.depth = None, DepthBuffer()
+        self.world.forget_targets()
 
     def pending(self, header: Any, parameters: Parameters) -> bool:
         """Whether this frame's depth or transform is still on its way."""
@@ -59,7 +61,7 @@ class Localizer:
     def advance(self, header: Any, size: Size, parameters: Parameters) -> None:
         """Finds the camera's model and pose for this frame."""
         interval = seconds(header.stamp) - seconds(self._header.stamp) if self._header else 0
-        self._interval = interval if 0 < interval < 1 else USUAL_INTERVAL
+        self._time += interval if interval > 0 else USUAL_INTERVAL
         if _basis(parameters) != _basis(self._parameters):
             self.world.forget_targets()
         self._header, self._size, self._parameters = header, size, parameters
@@ -144,8 +146,8 @@ class Localizer:
         body = Upright.of(outline, view.up if view else None)
         # Heights that are corrected for the camera's attitude do not compare with the others.
         stature = self._statures.setdefault((estimate.id, estimate.generation, not view), Stature())
-        if estimate.state is State.TRACKING and not any(outline.cut):
-            stature.update(body, self._interval)
+        if not any(outline.cut):
+            stature.update(body, self._time, sure=estimate.state is State.TRACKING)
         if height:
             yield partial(ranging.from_height, outline, body, stature, height, bool(view))
         if view and ground is not None:

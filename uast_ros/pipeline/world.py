@@ -27,6 +27,7 @@ from uast_ros.tracking.estimate import Estimate, LostReason, State
 # jump of the world frame.
 RESTART_SECONDS = 1.0
 GUIDE_SECONDS = 5.0  # For how long a prediction guides the search. By then it allows almost all.
+ROUNDING = 1e-6  # Seconds.
 
 
 class Guidance(NamedTuple):
@@ -83,6 +84,8 @@ class World:
         if self._stamp < before:
             self.transforms.rewind(self._stamp)
             self._tracks, self._before = {}, None
+        oldest = max(parameters.coast_seconds, GUIDE_SECONDS) - self._interval + ROUNDING
+        self._tracks = {key: track for key, track in self._tracks.items() if track.unseen <= oldest}
         for track in self._tracks.values():
             track.predict(self._interval)
         try:
@@ -103,7 +106,7 @@ class World:
         expected = {}
         for estimate in estimates:
             track = self.track(estimate)
-            if track and not track.unmeasured and track.unseen <= GUIDE_SECONDS:
+            if track and track.unmeasured <= RESTART_SECONDS and track.unseen <= GUIDE_SECONDS:
                 gates[estimate.id] = partial(track.allows, view)
                 if estimate.state is not State.TRACKING and (box := track.expected_box(view)):
                     expected[estimate.id] = box
@@ -138,9 +141,8 @@ class World:
                 track.lose()
             if track.unseen and estimate.state is State.TRACKING:
                 track.unmeasured += self._interval
-            if track.unseen <= max(coast_seconds, GUIDE_SECONDS):
-                kept[_key(estimate)] = track
-            if self.view and track.unseen <= coast_seconds + 1e-6:
+            kept[_key(estimate)] = track
+            if self.view and track.unseen <= coast_seconds + ROUNDING:
                 found.append(track.estimate(estimate))
         self._tracks = kept
         return found
