@@ -15,7 +15,7 @@ from uast_ros.msg import CertaintyArray, WorldTargetArray
 from uast_ros.pipeline.transforms import Pose
 from uast_ros.ros.running import running
 
-PARAMETERS = {
+PARAMETERS: dict[str, Any] = {
     "target": "target",
     "distance": 1.5,  # m
     "max_speed": 0.5,  # m/s

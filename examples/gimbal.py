@@ -17,7 +17,7 @@ from uast_ros.msg import CertaintyArray, WorldTargetArray
 from uast_ros.pipeline.transforms import Pose, Vector
 from uast_ros.ros.running import running
 
-PARAMETERS = {
+PARAMETERS: dict[str, Any] = {
     "target": "target",
     "gain": 3.0,  # 1/s
     "max_rate": 1.5,  # rad/s
