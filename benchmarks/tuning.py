@@ -22,9 +22,9 @@ from uast_ros.tracking.config import TrackerConfig
 VARIANTS = {
     "shipped": TrackerConfig(),
     "a stronger window": TrackerConfig(window_influence=0.35),
-    "a slower size": TrackerConfig(size_rate=0.4),
+    "a faster size": TrackerConfig(size_rate=0.6),
     "free growth beside a distractor": TrackerConfig(crowded_size_rate=0.6),
-    "warier learning": TrackerConfig(update_threshold=0.55, update_frames=6),
+    "warier learning": TrackerConfig(update_threshold=0.55, update_seconds=0.2),
     "no anchor": TrackerConfig(anchor_threshold=1.0),
 }
 

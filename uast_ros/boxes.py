@@ -50,6 +50,14 @@ class Box(NamedTuple):
     def area(self) -> float:
         return self.w * self.h
 
+    @property
+    def size(self) -> float:
+        """The side of a square of the same area."""
+        return math.sqrt(self.w * self.h)
+
+    def contains(self, point: complex) -> bool:
+        return 0 <= point.real - self.x <= self.w and 0 <= point.imag - self.y <= self.h
+
     def scaled(self, sx: float, sy: float) -> Box:
         """The same box in a picture resized by these factors."""
         return Box(self.x * sx, self.y * sy, self.w * sx, self.h * sy)
@@ -71,6 +79,11 @@ class Box(NamedTuple):
         """IoU. For one pair, ten times as fast as `iou`."""
         shared = self.moved(-complex(other.x, other.y)).clipped(other.w, other.h).area
         return shared / max(self.area + other.area - shared, 1e-12)
+
+    def shared(self, other: Box) -> float:
+        """The share of the smaller box that lies in the other. It is 1 for a part of a thing."""
+        common = self.moved(-complex(other.x, other.y)).clipped(other.w, other.h).area
+        return common / max(min(self.area, other.area), 1e-12)
 
     def clipped(self, width: float, height: float) -> Box:
         """The part inside a picture; its area is zero if there is none."""

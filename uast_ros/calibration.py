@@ -12,27 +12,39 @@ def logit(chance: float) -> float:
     return math.log(chance / (1 - chance))
 
 
+def sigmoid(log_odds: float) -> float:
+    return 0.5 + 0.5 * math.tanh(log_odds / 2)
+
+
 class Signals(NamedTuple):
     """Stored models name these, so none may be renamed or change its meaning."""
 
-    score: float  # The logit of the joint confidence,
-    recent_score: float  # its average over a few frames,
-    lasting_score: float  # and over a dozen.
+    score: float  # The logit of the joint confidence.
+    recent_score: float  # Its average over about a tenth of a second.
+    lasting_score: float  # Its average over about half a second.
     first_score: float  # The score's logit when last checked against the first template alone.
-    rival_score: float  # The joint confidence of the best other thing in the window.
-    crossed: float  # How near that has come to the target's, fading over some hundred frames.
+    rival_score: float  # The joint confidence of the second peak in the search window.
+    crossed: float  # The highest ratio of that to the target's, fading over about ten seconds.
     edge_spread: float  # The logarithm of the sides' spread, relative to the box's size.
-    like_own: float  # Likeness of its look: to the nearest remembered sight of the target,
-    like_other: float  # and to the nearest thing known not to be it.
-    least_like: float  # The lowest like_own of late.
-    own_margin: float  # like_own less like_other, within limits,
-    first_margin: float  # and the same for its likeness to the first sight.
-    just_found: float  # Near 1 when it has been found again, and fading.
-    found_after: float  # The logarithm of how many frames it was missing then,
-    found_unlike: float  # and that times how far first_score is under a sure one.
+    like_own: float  # The embedding's similarity to the nearest of the target's.
+    like_other: float  # Its similarity to the nearest distractor's.
+    least_like: float  # The lowest like_own of the last seconds.
+    own_margin: float  # like_own less like_other, within limits.
+    first_margin: float  # first_similarity less like_other, within limits.
+    just_found: float  # Near 1 when the target has been re-detected, and then fading.
+    found_after: float  # The logarithm of how long it had been missing, in thirtieths of a second.
+    found_unlike: float  # That, times how far first_score is under a sure score.
     at_edge: float  # 1 where the box touches the image's edge, and 0 well clear of it.
-    resized: float  # Change since the start, as a logarithm: of area,
-    reshaped: float  # and of aspect ratio.
+    resized: float  # The change of area since the start, as a logarithm.
+    reshaped: float  # The change of aspect ratio since the start, as a logarithm.
+    first_similarity: float  # The embedding's similarity to the target's first.
+    lasting_first_similarity: float  # Its average over about a second.
+    unconfirmed: float  # The share of its evidence that a provisional find still lacks.
+    weak_find: float  # How poor the evidence for the last find was, fading over some seconds.
+    shrunk: float  # The share of its usual area that the box has lost.
+    cut_off: float  # That, times at_edge.
+    anchor_overlap: float  # The IoU of the box with the one that the first template finds.
+    swap_chance: float  # That a distractor or a stranger has taken the target's place.
 
 
 @dataclass(frozen=True)
@@ -54,4 +66,5 @@ class Calibration:
     def __call__(self, signals: Signals) -> float:
         terms = zip(self.names, self.weights, strict=True)
         odds = self.bias + sum(weight * getattr(signals, name) for name, weight in terms)
-        return 0.5 + 0.5 * math.tanh(odds / 2) if math.isfinite(odds) else 0.0
+        # However few such mistakes the footage of a fit had, certainty never ignores that chance.
+        return min(sigmoid(odds), 1 - signals.swap_chance) if math.isfinite(odds) else 0.0

@@ -125,7 +125,7 @@ class Pipeline:
         self.localizer.advance(header, self._size, self.parameters)
 
         # Follow the running targets, then start those that were waiting for this frame.
-        self.tracker.update(frame)
+        self.tracker.update(frame, **self.localizer.world.guidance(before)._asdict())
         self._targets.start_pending()
         for event in events:
             self.repeat(event)

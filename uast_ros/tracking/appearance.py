@@ -1,22 +1,26 @@
-"""The appearance model: templates and embeddings of the target, and embeddings of distractors."""
+"""The target's appearance model: its templates, and its embeddings."""
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from uast_ros.boxes import Array, Box
+from uast_ros.frame import Frame
 from uast_ros.tracking.config import TrackerConfig
 from uast_ros.tracking.response_map import Candidate
+from uast_ros.tracking.searcher import Searcher
+
+CONTRAST_PATCH = 16  # Pixels across and down.
+MIN_CONTRAST = 0.25  # In grey levels. Under it, a picture is of one colour.
 
 
 class Similarity(NamedTuple):
-    """How a candidate's embedding compares with the remembered ones."""
-
-    first: float  # With the target's first embedding.
-    target: float  # With the nearest of the target's.
-    distractor: float  # With the nearest of the distractors'.
+    first: float  # To the target's first embedding.
+    nearest: float  # To the nearest of all its embeddings.
 
 
 class AppearanceModel:
@@ -26,11 +30,11 @@ class AppearanceModel:
     is outvoted.
     """
 
-    def __init__(self, config: TrackerConfig, templates: Array, embedding: Array) -> None:
-        self._config = config
-        self.first_templates = self.templates = templates
-        self._target: Array = embedding[None]
-        self._distractors: Array = self._target[:0]
+    def __init__(self, searcher: Searcher, config: TrackerConfig, frame: Frame, box: Box) -> None:
+        template, embedding = searcher.describe(frame, box)
+        self._config, self._first_contrast = config, _contrast(frame, box)
+        self.first_templates = self.templates = searcher.repeated(template)
+        self._embeddings: Array = embedding[None]
         self._updates = 0
         self._compared: tuple[Candidate, Similarity] | None = None
 
@@ -44,28 +48,32 @@ class AppearanceModel:
                 self.templates[place] = self.templates[place - 1]
         self.templates[1] = template
         if self._updates % ageing == 0:
-            recent = self._target[1:][2 - self._config.target_embeddings :]
-            self._target = np.vstack([self._target[:1], recent, embedding])
-
-    def add_distractor(self, candidate: Candidate, target: Box) -> None:
-        """Remember a candidate that was seen while the target was elsewhere."""
-        config = self._config
-        if (
-            candidate.score > config.distractor_threshold
-            and candidate.box.overlap(target) < config.distractor_memory_overlap
-        ):
-            kept = self._distractors[1 - config.distractor_embeddings :]
-            self._distractors = np.vstack([kept, candidate.description.embedding])
+            recent = self._embeddings[1:][2 - self._config.target_embeddings :]
+            self._embeddings = np.vstack([self._embeddings[:1], recent, embedding])
 
     def similarity(self, candidate: Candidate) -> Similarity:
         if self._compared is None or self._compared[0] is not candidate:
-            embedding = candidate.description.embedding
-            target = (self._target @ embedding).tolist()
-            others = [self._config.unrelated_similarity, *(self._distractors @ embedding).tolist()]
-            self._compared = candidate, Similarity(target[0], max(target), max(others))
+            each = (self._embeddings @ candidate.description.embedding).tolist()
+            self._compared = candidate, Similarity(each[0], max(each))
         return self._compared[1]
 
-    def is_distractor(self, candidate: Candidate, margin: float) -> bool:
-        """Whether it resembles a distractor, and the target by less than `margin` more."""
-        _, target, distractor = self.similarity(candidate)
-        return distractor > max(target - margin, self._config.unrelated_similarity)
+    def is_blank(self, candidate: Candidate) -> bool:
+        """Whether nothing is left to be seen there. The network can score high on noise."""
+        config = self._config
+        least = min(config.blank_contrast, config.blank_share * self._first_contrast)
+        return _contrast(candidate.map.frame, candidate.box) < max(least, MIN_CONTRAST)
+
+
+def _contrast(frame: Frame, box: Box) -> float:
+    """The spread of grey levels in and around a box, less the sensor's noise.
+
+    Noise differs from one pixel to the next, so it drops out of the covariance of neighbours.
+    """
+    around = Box.around(*box.centre, *(max(2 * side, CONTRAST_PATCH) for side in box[2:]))
+    region = Box(*map(round, around.pushed_into(Box(0, 0, frame.width, frame.height))))
+    patch = frame.crop(region.clipped(frame.width, frame.height), CONTRAST_PATCH)
+    grey = cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY).astype(np.float32)
+    grey -= cv2.mean(grey)[0]
+    neighbours = (grey[1:], grey[:-1]), (grey[:, 1:], grey[:, :-1])
+    covariance = max(0.0, *(float(np.vdot(*pair)) for pair in neighbours))
+    return math.sqrt(covariance / grey[1:].size)

@@ -6,17 +6,21 @@ import math
 
 from uast_ros.boxes import Box
 from uast_ros.frame import Frame
+from uast_ros.tracking import crossing
 from uast_ros.tracking.appearance import AppearanceModel
+from uast_ros.tracking.box_filter import BoxFilter
 from uast_ros.tracking.config import TrackerConfig
-from uast_ros.tracking.frame_context import FrameContext
+from uast_ros.tracking.distractors import Distractors
+from uast_ros.tracking.frame_context import FrameContext, snapshot
 from uast_ros.tracking.motion_prior import MotionPrior
+from uast_ros.tracking.provisional import ProvisionalFind
+from uast_ros.tracking.redetection import Redetector
 from uast_ros.tracking.response_map import Candidate
 from uast_ros.tracking.searcher import Searcher, Searching
-from uast_ros.tracking.single_target import Observation, SingleTargetTracker, TrackState
+from uast_ros.tracking.single_target import Observation, SingleTargetTracker
+from uast_ros.tracking.stability import ROUNDING, Stability, TrackState
 from uast_ros.tracking.track_statistics import TrackStatistics
-
-# Where distractors are sought at the start, in search windows from the target.
-NEIGHBOURHOOD = [(0.0, 0.0), (-0.6, 0.0), (0.6, 0.0), (0.0, -0.6), (0.0, 0.6)]
+from uast_ros.tracking.trajectory import Trajectory
 
 
 class LongTermTracker(SingleTargetTracker):
@@ -24,235 +28,248 @@ class LongTermTracker(SingleTargetTracker):
 
     def __init__(self, searcher: Searcher, config: TrackerConfig, frame: Frame, box: Box) -> None:
         super().__init__(searcher, config, frame, box)
-        template, embedding = searcher.describe(frame, box)
-        self._appearance = AppearanceModel(config, searcher.repeated(template), embedding)
+        self._appearance = AppearanceModel(searcher, config, frame, box)
+        self._distractors = Distractors(config, self._appearance)
+        self._filter, self._stability = BoxFilter(config), Stability(config)
         self._statistics = TrackStatistics(box)
-        self._prior = MotionPrior(searcher, config, box, self.image_size)
-        self._good_frames = config.stable_frames  # In a row, at `uncertain_threshold` or over.
-        self._position_unknown = False  # The box is still that of a reference picture.
-        self._proposal: Box | None = None  # From a tile. Another search has to confirm it.
-        self._distractor: Box | None = None  # The one beside the target on the last frame.
-        self._frames_alone = config.crowded_frames
-
-        _, _, width, height = searcher.window(box)
-        places = [box.moved(complex(x * width, y * height)) for x, y in NEIGHBOURHOOD]
-        visible = [place for place in places if place.clipped(*self.image_size).area]
-        searcher.run([self._search_for_distractor(frame, place, box) for place in visible])
+        self._start_motion_prior()
+        self._redetector.keep_keyframe(snapshot(frame), box, self.image_size)
+        self._find: ProvisionalFind | None = None
+        self._frames = 0  # Since the start or the last re-detection. It schedules the checks.
+        self._is_merged = False  # With a look-alike.
+        # In seconds:
+        self._since_learning, self._since_crowded, self._since_merged = 0.0, math.inf, math.inf
 
     def track(self, context: FrameContext) -> Searching[Observation | None]:
-        config, statistics = self.config, self._statistics
-        statistics.frames_unstable += 1
-        self._frames_alone = 0 if self._distractor else self._frames_alone + 1
-
         # Predict
-        predicted = self._predict(context.interval)
+        self._advance(context)
+        predicted = self._filter.predict(
+            self.box, self.velocity, self._trajectory.velocity, context
+        )
 
         # Localise
-        tiles_only = self._is_turn_for_tiles()
-        if tiles_only:
-            candidate = yield from self._search_tiles(context.frame, 0j, None)
+        candidate = found = anchor = None
+        if self.state is TrackState.LOST:
+            found = yield from self._redetector.step(context.frame, first=True)
         else:
-            candidate = yield from self._localise(context.frame, predicted)
+            candidate = yield from self._localise(context, predicted)
 
-        # Re-detect, or spend the second search on a check
-        redetected, anchor = self.state is TrackState.LOST, None
-        if candidate is None or candidate.score < config.uncertain_threshold or self._proposal:
-            candidate, from_tile = yield from self._redetect(context, candidate, tiles_only)
-            redetected |= from_tile
-        else:
+        # Re-detect. While all is well, the second search is a check instead.
+        if candidate and self._is_good(candidate) and (not self._find or self._frames == 1):
             anchor = yield from self._check(context.frame, candidate)
+        elif shift := self._camera_jump(context, candidate):
+            candidate = yield from self._follow_camera(context.frame, shift, candidate)
+        elif not found:
+            found = yield from self._redetect(context.frame, candidate)
 
         # Update
-        if candidate is None:
-            self._update_missed(predicted)
+        if found:
+            self._restart_at(candidate := found)
+        elif candidate:
+            self._update_box(candidate, anchor, predicted, context.interval)
+        else:
+            self._update_missed(predicted, context.interval)
             return None
-        self._update(candidate, anchor, predicted, redetected, context.interval)
-        signals = statistics.signals(candidate, self.box, self.image_size)
-        return Observation(candidate, signals, statistics.similarity.target)
+        self._update_state(candidate, context.interval)
+        if self.state is TrackState.STABLE and not self._is_merged:
+            self._learn(context, candidate, anchor)
+        statistics = self._statistics
+        signals = statistics.signals(candidate, self.box, self._prior.usual_box, self.image_size)
+        return Observation(candidate, signals, statistics.similarity.nearest)
 
     def mark_lost(self) -> None:
         super().mark_lost()
-        self._good_frames, self._proposal = 0, None
+        self._find = self._redetector.proposal = None
 
     def forget_position(self, newest: Frame | None) -> None:
-        self._position_unknown = True
+        self._prior.is_known, self._redetector.keyframe = False, None
         super().forget_position(newest)
 
     def resize(self, width: int, height: int) -> None:
-        before, (old_width, old_height), statistics = self.box, self.image_size, self._statistics
-        statistics.first_box = statistics.first_box.scaled(width / old_width, height / old_height)
+        if self.image_size == (width, height):
+            return
+        before, is_known, statistics = self.box, self._prior.is_known, self._statistics
+        sx, sy = width / self.image_size[0], height / self.image_size[1]
+        statistics.first_box = statistics.first_box.scaled(sx, sy)
+        self._distractors.rescale(sx, sy)
         super().resize(width, height)
-        if self._position_unknown and (old_width, old_height) != (width, height):
-            # Its size in this stream is unknown too, so the search starts from a middling one.
-            scale = min(width, height) / 6 / math.sqrt(before.area)
-            self.box = Box.around(width / 2, height / 2, before.w * scale, before.h * scale)
-        self._prior = MotionPrior(self.searcher, self.config, self.box, self.image_size)
-        self._proposal = self._distractor = None
-
-    def _predict(self, interval: float) -> Box:
-        if self.state is not TrackState.LOST:
-            seconds = min(interval, self.config.max_prediction_seconds)
-            return self.box.moved(self.velocity * seconds * self.config.momentum)
-        # Alternate between where it would be if it had stood still, and where it was last seen.
-        stationary = self._prior.if_stationary
-        in_turn = self._statistics.frames_missed % 2 and self._visible_share(stationary) > 0
-        return stationary if in_turn else self.box
-
-    def _is_turn_for_tiles(self) -> bool:
-        missed = self._statistics.frames_missed
-        return missed > self.config.full_search_frames and missed % 4 > 1 and not self._proposal
-
-    def _localise(self, frame: Frame, predicted: Box) -> Searching[Candidate | None]:
-        config, statistics, lost = self.config, self._statistics, self.state is TrackState.LOST
-        influence = config.lost_window_influence if lost else config.window_influence
-        candidate = yield from self._search(frame, predicted, influence, config.scale_penalty)
-        candidate = self._avoid_distractor(candidate, predicted)
-        threshold = config.target_not_found_threshold
-        if lost:
-            threshold = self._redetect_threshold(candidate.box, config.redetect_threshold)
-        if not self._is_acceptable(candidate, threshold):
-            return None
-        jumped = candidate.box.overlap(predicted) < config.jump_overlap
-        if lost or (jumped and not self._good_frames):
-            margin = config.redetect_similarity_margin
-        elif jumped or statistics.frames_missed or self._is_update_due():
-            margin = config.tracking_similarity_margin
-        else:
-            return candidate
-        return None if self._appearance.is_distractor(candidate, margin) else candidate
-
-    def _avoid_distractor(self, candidate: Candidate, predicted: Box) -> Candidate:
-        """If the best peak is where the distractor just was, the target is the second peak."""
-        config, second, place = self.config, candidate.second_peak, candidate.box.point
-        distractor, self._distractor = self._distractor, None
-        if distractor and self.state is not TrackState.LOST:
-            limit = config.distractor_distance_ratio * abs(place - predicted.point)
-            if abs(place - distractor.point) < limit:
-                self._distractor = candidate.box
-                return second
         if (
-            self.state is TrackState.STABLE
-            and second.score > config.distractor_threshold
-            and second.box.overlap(candidate.box) < config.distractor_overlap
-        ):
-            self._distractor = second.box
-        return candidate
+            not is_known
+        ):  # Nor is its size in this stream, so the search starts from a middling one.
+            scale = min(width, height) / 6 / before.size
+            self.box = Box.around(width / 2, height / 2, before.w * scale, before.h * scale)
+        self._start_motion_prior()
+        self._prior.is_known = is_known
+        if self._find:
+            self.mark_lost()
 
-    def _redetect(
-        self, context: FrameContext, local: Candidate | None, same_frame: bool
-    ) -> Searching[tuple[Candidate | None, bool]]:
-        """The better of the local candidate and one from elsewhere, and whether a tile gave it."""
-        config, frame, shift = self.config, context.frame, context.camera_shift
-        self._prior.camera_shift += shift
-        camera_jumped = abs(shift) > config.camera_jump_sizes * math.sqrt(self.box.area)
-        if self.state is TrackState.LOST or not camera_jumped:
-            found = yield from self._search_tiles(frame, 0j if same_frame else shift, local)
-            return found or local, found is not None
-        # This is only the second choice, because a camera that follows the target holds it still.
-        self._proposal, around = None, self.box.moved(shift)
-        found = yield from self._search(
-            frame, around, config.window_influence, config.scale_penalty
+    def _start_motion_prior(self) -> None:
+        self._prior = MotionPrior(self.searcher, self.config, self.box, self.image_size)
+        models = self._appearance, self._distractors, self._prior
+        self._redetector = Redetector(self.searcher, self.config, *models, self._may_be_found_at)
+
+    # Predict
+
+    @property
+    def _trajectory(self) -> Trajectory:
+        """Of the object that is being followed."""
+        return (self._find or self._prior).trajectory
+
+    def _advance(self, context: FrameContext) -> None:
+        seconds = self.config.time_jump_seconds if context.jumped else context.interval
+        for part in self._prior, self._distractors, self._redetector, self._find:
+            if part:
+                part.advance(context.camera_motion, seconds)
+        self._statistics.advance(context.interval)
+        self._prior.expected = self.expected
+        self._frames += 1
+        self._since_learning += context.interval
+        self._since_crowded += context.interval
+        self._since_merged = 0.0 if self._is_merged else self._since_merged + context.interval
+
+    # Localise
+
+    def _localise(self, context: FrameContext, predicted: Box) -> Searching[Candidate | None]:
+        config, best = self.config, (yield from self._search(context.frame, predicted))
+        if best.score < config.target_not_found_threshold:
+            return None
+        was_merged = self._is_merged
+        candidate, swap_chance, self._is_merged = crossing.assign(
+            config, best, self._trajectory, self._distractors
         )
-        to_beat = local.score + config.camera_jump_advantage if local else 0.0
-        accepted = self._is_acceptable(found, max(to_beat, config.redetect_threshold))
-        return found if accepted else local, False
+        self._statistics.record_swap_chance(swap_chance, lasts=was_merged and not self._is_merged)
+        if candidate is None or not self._is_free(candidate.box):
+            return None
+        if self._is_merged or (self._is_stable and crossing.has_neighbour(config, candidate)):
+            self._since_crowded = 0.0
+        return candidate if self._is_target(context, candidate, predicted) else None
 
-    def _search_tiles(
+    def _is_target(self, context: FrameContext, candidate: Candidate, predicted: Box) -> bool:
+        """Check the identity of a local candidate, when there is cause or a check is due."""
+        config = self.config
+        is_similar = self._statistics.similarity.nearest >= config.sure_similarity
+        patience = config.max_faint_seconds if is_similar else config.max_unsteady_seconds
+        if (
+            self._stability.seconds_unsteady > patience
+            and candidate.score < config.redetect_threshold
+        ):
+            return False
+        jumped = candidate.box.overlap(predicted) < config.jump_overlap
+        is_cut, is_due = context.camera_motion.is_cut, self._frames % config.compare_frames == 0
+        if self._is_stable and self._is_good(candidate) and not (jumped or is_cut or is_due):
+            return True
+        self._compare(candidate)
+        if self._appearance.is_blank(candidate) or (
+            is_cut and self._statistics.similarity.nearest < config.cut_similarity
+        ):
+            self.mark_lost()
+            return False
+        if jumped and not self._may_be_found_at(candidate.box):
+            return False
+        is_broken = jumped or self.state is TrackState.COASTING
+        evidence = self._redetector.weigh(
+            candidate, config.jumped_place if is_broken else config.tracked_place
+        )
+        # While two objects are merged, the crossing's own rule tells them apart.
+        against_distractor = math.inf if self._is_merged else evidence.against_distractor
+        log_odds = min(evidence.against_stranger, against_distractor)
+        self._statistics.record_identity(log_odds)
+        # An unbroken track is followed through a change of appearance, though with low certainty.
+        return (log_odds if is_broken else against_distractor) > -config.clear_log_odds
+
+    def _compare(self, candidate: Candidate) -> None:
+        to_target = self._appearance.similarity(candidate)
+        self._statistics.record_similarity(to_target, self._distractors.similarity(candidate))
+
+    # Re-detect
+
+    def _camera_jump(self, context: FrameContext, local: Candidate | None) -> complex:
+        """The picture's estimated shift, if that may have taken the target out of the window."""
+        measured, is_fine = context.homography is not None, local and self._is_good(local)
+        if self.state is TrackState.LOST or measured or is_fine:
+            return 0j
+        shift = context.camera_motion.shift_at(self.box.point)
+        return shift if abs(shift) > self.config.camera_jump_sizes * self.box.size else 0j
+
+    def _follow_camera(
         self, frame: Frame, shift: complex, local: Candidate | None
     ) -> Searching[Candidate | None]:
-        """Search the next tile for a proposal, or confirm the one that the last tile gave."""
-        proposal, self._proposal, config = self._proposal, None, self.config
-        local_score = local.score if local else 0.0
-        if proposal:
-            influence = config.confirm_window_influence
-            candidate = yield from self._search(frame, proposal.moved(shift), influence, 0.0)
-            threshold = self._redetect_threshold(candidate.box, config.near_redetect_threshold)
-            threshold = max(threshold, local_score + config.redetect_advantage)
-        else:
-            candidate = yield from self._search(frame, self._prior.next_target_tile(), 0.0, 0.0)
-            threshold = max(config.uncertain_threshold, local_score)
-        if (
-            not self._is_acceptable(candidate, threshold)
-            or (local and candidate.box.overlap(local.box) > config.same_object_overlap)
-            or self._appearance.is_distractor(candidate, config.redetect_similarity_margin)
-        ):
+        config, found = self.config, (yield from self._search(frame, self.box.moved(shift)))
+        to_beat = local.score + config.camera_jump_advantage if local else 0.0
+        if found.score < max(to_beat, config.redetect_threshold) or not self._is_free(found.box):
+            return local
+        log_odds = self._redetector.weigh(found, config.tracked_place).identity
+        if log_odds <= -config.clear_log_odds:
+            return local
+        self._compare(found)
+        self._statistics.record_identity(log_odds)
+        return found
+
+    def _redetect(self, frame: Frame, local: Candidate | None) -> Searching[Candidate | None]:
+        """Gives the target, if it turns up elsewhere with more evidence than `local` has."""
+        find, redetector = self._find, self._redetector
+        if local is None:
+            return (yield from redetector.step(frame))
+        if find and find.keyframe_places:
+            yield from redetector.search_keyframe(local, find.keyframe_places.pop())
             return None
-        if not proposal:
-            self._proposal = candidate.box
-        return candidate if proposal else None
+        log_odds = (
+            find.evidence.plausibility if find else redetector.weigh(local).against_background
+        )
+        to_beat = max(log_odds, 0.0) + self.config.switch_log_odds
+        return (yield from redetector.step(frame, local, to_beat))
 
     def _check(self, frame: Frame, target: Candidate) -> Searching[Candidate | None]:
         """Now and then, search by the first template alone, or for distractors elsewhere.
 
         Gives the first template's candidate, the anchor, if it agrees with the tracked one.
         """
-        config, frames = self.config, self._statistics.frames_tracked
-        if frames % config.anchor_frames == 0 or frames == 1:
+        config, turn = self.config, self._frames % self.config.check_frames
+        self._redetector.proposal = None
+        if turn == 0 or self._frames == 1:
             templates = self._appearance.first_templates
             response_map = yield from self.searcher.search(frame, target.box, templates)
             anchor = response_map.pick(config.anchor_window_influence, 0.0)
-            self._statistics.record_anchor(anchor.score)
-            agrees = anchor.box.overlap(target.box) > config.anchor_overlap
-            return anchor if agrees and anchor.score > config.anchor_threshold else None
-        if frames % config.distractor_search_frames == 10 and self._is_reliable(target):
-            tile = self._prior.next_distractor_tile()
-            yield from self._search_for_distractor(frame, tile, target.box)
+            overlap = anchor.box.overlap(target.box)
+            self._statistics.record_anchor(anchor.score, overlap)
+            if self._is_sure(target):
+                self._distractors.add(anchor.second_peak, target.box)
+            agrees = overlap > config.anchor_overlap and anchor.score > config.anchor_threshold
+            return anchor if agrees else None
+        is_turn = turn == config.check_frames // 2 or self._frames <= config.early_search_frames
+        if is_turn and self._is_sure(target):
+            yield from self._redetector.search_for_distractors(frame, target.box)
         return None
 
-    def _search_for_distractor(self, frame: Frame, around: Box, target: Box) -> Searching[None]:
-        best = (yield from self.searcher.search(frame, around, self._appearance.templates)).best()
-        other = best.second_peak if best.box.overlap(target) else best
-        self._appearance.add_distractor(other, target)
+    # Update
 
-    def _update_missed(self, predicted: Box) -> None:
+    def _update_missed(self, predicted: Box, interval: float) -> None:
         self._statistics.record_miss()
-        self._good_frames = 0
-        if self._statistics.frames_missed >= self.config.lost_frames:
-            self.state, self.velocity = TrackState.LOST, 0j
-        elif self.state is not TrackState.LOST:
-            self.state = TrackState.COASTING
-            if self._visible_share(predicted) > self.config.min_visible_share:
-                self.move_to(predicted, 0.0)
-
-    def _update(
-        self,
-        candidate: Candidate,
-        anchor: Candidate | None,
-        predicted: Box,
-        redetected: bool,
-        interval: float,
-    ) -> None:
-        config, statistics = self.config, self._statistics
-        update_due = redetected or self._is_update_due()
-        if update_due:
-            statistics.record_similarity(self._appearance.similarity(candidate))
-        if redetected:
-            self._restart_at(candidate)
-        else:
-            self._update_box(candidate, anchor, predicted, interval)
-        statistics.record_hit(candidate)
-        good = candidate.score >= config.uncertain_threshold
-        self._good_frames = self._good_frames + 1 if good else 0
-        stable = self._good_frames >= config.stable_frames
-        self.state = TrackState.STABLE if stable else TrackState.UNSTABLE
-        if stable:
-            statistics.frames_unstable = 0
-            self._prior.update(self.box)
-            if update_due:
-                self._update_appearance(candidate, anchor)
+        state = self._stability.miss(interval)
+        if TrackState.LOST in (state, self.state):
+            self.state, self.velocity, self._find = TrackState.LOST, 0j, None
+            return
+        self.state = state
+        if self._visible_share(predicted) > self.config.min_visible_share:
+            self.move_to(predicted, 0.0)
 
     def _restart_at(self, candidate: Candidate) -> None:
-        self._statistics.record_redetection(candidate.score)
+        self._statistics.record_redetection(candidate.score, self._stability.seconds_unsteady)
+        self._stability.restart()
+        self._compare(candidate)
+        self._put_on_trial(candidate)
         self.move_to(candidate.box, 1.0)
-        if self._position_unknown:
+        if not self._prior.is_known:
             self._statistics.first_box = self.box
-        self.velocity, self._good_frames, self._position_unknown = 0j, 0, False
+        self.velocity, self._frames, self._is_merged = 0j, 0, False
 
     def _update_box(
         self, candidate: Candidate, anchor: Candidate | None, predicted: Box, interval: float
     ) -> None:
-        config, seen, size_rate = self.config, candidate.box, self.config.size_rate
-        if self._frames_alone < config.crowded_frames and seen.area > self.box.area:
+        config, seen = self.config, candidate.box
+        size_rate = self._filter.update(self.box, seen)
+        is_crowded = self._since_crowded < config.crowded_seconds and seen.area > self.box.area
+        if self._is_merged or is_crowded:
             # The box may hold both objects. The target is then the part nearest to the prediction.
             seen = Box.around(*predicted.pushed_into(seen).centre, seen.w, seen.h)
             size_rate, anchor = config.crowded_size_rate, None
@@ -266,42 +283,90 @@ class LongTermTracker(SingleTargetTracker):
             scale = self.box.w / first.w if first.w > first.h else self.box.h / first.h
             self.box = Box.around(*self.box.centre, scale * first.w, scale * first.h)
 
-    def _update_appearance(self, candidate: Candidate, anchor: Candidate | None) -> None:
-        config = self.config
-        whole = candidate.central and self._visible_share(self.box) > config.update_visible_share
-        if whole and self._is_reliable(candidate):
-            self._appearance.add_distractor(candidate.second_peak, candidate.box)
-            if candidate.second_peak.score < config.update_distractor_ratio * candidate.score:
-                self._appearance.update(anchor or candidate)
+    def _update_state(self, candidate: Candidate, interval: float) -> None:
+        self._statistics.record_hit(candidate)
+        self.state = self._stability.hit(self._is_good(candidate), interval)
+        in_doubt_for = min(self._prior.trajectory.age - interval, self._since_merged)
+        if self._is_stable and not self._find and in_doubt_for > self.config.max_unsteady_seconds:
+            self._put_on_trial(candidate)  # It may be anything that the box has wandered onto.
+        if self._find:
+            self._try_find(self._find, candidate)
 
-    def _search(
-        self, frame: Frame, around: Box, window_influence: float, scale_penalty: float
-    ) -> Searching[Candidate]:
+    def _put_on_trial(self, candidate: Candidate) -> None:
+        redetector, box = self._redetector, candidate.box
+        evidence, places = redetector.weigh(candidate), redetector.keyframe_places_around(box)
+        self._find = ProvisionalFind(self.config, self._prior, box, evidence, places)
+
+    def _try_find(self, find: ProvisionalFind, candidate: Candidate) -> None:
+        find.observe(self.box, self._redetector.weigh(candidate, find.place))
+        is_confirmed = find.is_confirmed and self._is_stable
+        self._statistics.record_provisional(find, is_confirmed)
+        if find.is_newcomer:
+            self._distractors.start(candidate, find.trajectory).is_look_alike = True
+            self.mark_lost()
+        elif find.is_refuted:
+            self.mark_lost()
+        elif is_confirmed:
+            self._prior.trajectory, self._find = find.trajectory, None
+        else:
+            self.state = TrackState.PROVISIONAL
+
+    def _learn(self, context: FrameContext, candidate: Candidate, anchor: Candidate | None) -> None:
+        config, keyframe = self.config, self._redetector.keyframe
+        self._prior.update(self.box)
+        is_sure = self._is_sure(candidate)
+        if is_sure and (keyframe is None or keyframe.age >= config.keyframe_seconds):
+            self._redetector.keep_keyframe(context.snapshot, self.box, self.image_size)
+        too_soon = self._since_learning + ROUNDING < config.update_seconds
+        if too_soon or self._frames % config.compare_frames:
+            return
+        self._since_learning = 0.0
+        if is_sure:
+            self._distractors.add(candidate.second_peak, candidate.box)
+        if (
+            candidate.score >= config.update_threshold
+            and self._statistics.similarity.nearest >= config.uncertain_similarity
+            and candidate.second_peak.score < config.update_distractor_ratio * candidate.score
+            and candidate.central
+            and self._visible_share(self.box) > config.update_visible_share
+        ):
+            self._appearance.update(anchor or candidate)
+
+    # What several stages ask
+
+    def _search(self, frame: Frame, around: Box) -> Searching[Candidate]:
+        config = self.config
         response_map = yield from self.searcher.search(frame, around, self._appearance.templates)
-        return response_map.pick(window_influence, scale_penalty, self.config.score_power)
+        return response_map.pick(config.window_influence, config.scale_penalty, config.score_power)
 
-    def _redetect_threshold(self, box: Box, within_reach: float) -> float:
-        """The score needed at a box. It is higher where the target could not yet have got to."""
+    @property
+    def _is_stable(self) -> bool:
+        return self.state is TrackState.STABLE
+
+    def _is_good(self, candidate: Candidate) -> bool:
         config = self.config
-        if self._position_unknown:  # It may be anywhere, but nothing speaks for any one place.
-            return config.near_redetect_threshold
-        reach = config.reach_sizes + config.reach_sizes_per_frame * self._statistics.frames_unstable
-        return within_reach if self._prior.distance(box) < reach else config.far_redetect_threshold
+        is_similar = self._statistics.similarity.nearest >= config.uncertain_similarity
+        return candidate.score >= (
+            config.uncertain_threshold if is_similar else config.sure_threshold
+        )
 
-    def _is_update_due(self) -> bool:
-        return self._statistics.frames_tracked % self.config.update_frames == 0
-
-    def _is_reliable(self, candidate: Candidate) -> bool:
-        return self.state is TrackState.STABLE and candidate.score >= self.config.update_threshold
-
-    def _is_acceptable(self, candidate: Candidate, threshold: float) -> bool:
-        config, box = self.config, candidate.box
+    def _is_sure(self, candidate: Candidate) -> bool:
+        """Whether everything else in view may be taken for a distractor."""
         return (
-            candidate.score >= threshold
-            and self._visible_share(box) > config.min_visible_share
-            and all(
-                box.overlap(other) < config.other_target_overlap for other in self.other_targets
-            )
+            self._is_stable
+            and not self._is_merged
+            and candidate.score >= self.config.sure_threshold
+            and self._statistics.similarity.nearest >= self.config.sure_similarity
+        )
+
+    def _may_be_found_at(self, box: Box) -> bool:
+        return self._is_free(box) and (self.is_possible is None or self.is_possible(box))
+
+    def _is_free(self, box: Box) -> bool:
+        """Whether a box is in view, and not on another target."""
+        config = self.config
+        return self._visible_share(box) > config.min_visible_share and all(
+            box.overlap(other) < config.other_target_overlap for other in self.other_targets
         )
 
     def _visible_share(self, box: Box) -> float:

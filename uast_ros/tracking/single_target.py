@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from enum import Enum, auto
+from collections.abc import Callable
 from typing import NamedTuple
 
 from uast_ros.boxes import Box
@@ -13,17 +13,9 @@ from uast_ros.tracking.config import TrackerConfig
 from uast_ros.tracking.frame_context import FrameContext
 from uast_ros.tracking.response_map import Candidate
 from uast_ros.tracking.searcher import Searcher, Searching
+from uast_ros.tracking.stability import TrackState
 
 MIN_SIDE = 2.0  # Pixels.
-
-
-class TrackState(Enum):
-    """The loop's own state. What planners are told also depends on the calibration."""
-
-    STABLE = auto()  # Seen with a good score on several frames in a row.
-    UNSTABLE = auto()  # Seen on the last frame, but not yet stable.
-    COASTING = auto()  # Missed for a moment, so the box follows the prediction.
-    LOST = auto()  # It has to be re-detected.
 
 
 class Observation(NamedTuple):
@@ -42,6 +34,9 @@ class SingleTargetTracker(ABC):
         self.box = box  # As last believed. It may reach past the image's edge.
         self.velocity = 0j  # In pixels a second, as x + yj.
         self.other_targets: list[Box] = []  # Filled in while this target is not seen.
+        # What the robot's knowledge of the world says on this frame, if anything.
+        self.expected: Box | None = None
+        self.is_possible: Callable[[Box], bool] | None = None  # Whether it can be at a box.
 
     @abstractmethod
     def track(self, context: FrameContext) -> Searching[Observation | None]:

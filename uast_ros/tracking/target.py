@@ -15,7 +15,8 @@ from uast_ros.tracking.estimate import Estimate, LostReason, State
 from uast_ros.tracking.frame_context import FrameContext
 from uast_ros.tracking.gate import Gate
 from uast_ros.tracking.searcher import Searching
-from uast_ros.tracking.single_target import Observation, SingleTargetTracker, TrackState
+from uast_ros.tracking.single_target import Observation, SingleTargetTracker
+from uast_ros.tracking.stability import TrackState
 
 CATCH_UP = 4  # Frames per update for a target that is behind, so that it stalls no other.
 
@@ -28,7 +29,7 @@ class Target:
         self._backlog: deque[FrameContext] = deque()
         self._gate = Gate()
         self._unseen = 0.0  # Seconds since it was last TRACKING.
-        self._lost_for = 0.0  # Seconds since it was last anything but LOST.
+        self._lost_for = 0.0  # Seconds since it was lost, until its track is stable again.
         self._outage = 0.0  # Seconds of those for which no frame came.
         # Where in an outage its own count begins: 0 after a frame, and unknown after its start.
         self._outage_origin: float | None = None
@@ -83,10 +84,12 @@ class Target:
             self._gate = Gate()
         lost = self.tracker.state is TrackState.LOST
         self._unseen += self._interval
-        self._lost_for = self._lost_for + self._interval if lost else 0.0
+        # A find that comes to nothing must not start the count again, or it would never expire.
+        missing = lost or (self._lost_for and self.tracker.state is not TrackState.STABLE)
+        self._lost_for = self._lost_for + self._interval if missing else 0.0
 
         state, reason = State.UNCERTAIN, LostReason.NONE
-        if self.expired or 0 < timeout <= self._lost_for:
+        if self.expired or (lost and 0 < timeout <= self._lost_for):
             state, reason, certainty = State.LOST, LostReason.EXPIRED, 0.0
         elif lost:
             state, reason, certainty = State.LOST, LostReason.NOT_FOUND, 0.0

@@ -10,7 +10,7 @@ from uast_ros.boxes import Box
 
 MAX_TILES = 48  # Across, and down.
 TILE_STEP = 0.65  # Of a search window, so that neighbouring tiles overlap.
-SCALES = (1.0, 1.4, 1.0, 0.6, 1.0, 2.2)  # Each visit to a tile tries the next of these sizes.
+SCALES = (1.0, 1.4, 0.65, 1.0, 2.0, 0.65)  # Each visit to a tile tries the next of these sizes.
 
 
 class TileSearch:

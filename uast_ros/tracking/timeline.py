@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 from collections import deque
 
+from uast_ros.boxes import Array
 from uast_ros.errors import FrameError, TooOldError
 from uast_ros.frame import Frame
-from uast_ros.tracking.frame_context import FrameContext, thumbnail
+from uast_ros.tracking.camera_motion import thumbnail
+from uast_ros.tracking.frame_context import FrameContext
 
 NOMINAL_INTERVAL = 1 / 30  # Where stamps are missing, zero or repeated.
 MAX_INTERVAL = 2.0  # After a longer gap, nothing is known of where a target is.
@@ -34,7 +36,7 @@ class Timeline:
         else:
             frame.steady_levels(self._contexts[-1].frame.levels)
 
-    def advance(self, frame: Frame) -> FrameContext:
+    def advance(self, frame: Frame, homography: Array | None = None) -> FrameContext:
         if frame.stamp is not None and not math.isfinite(frame.stamp):
             raise FrameError(f"the frame's stamp is {frame.stamp}")
         last = self.newest
@@ -45,9 +47,8 @@ class Timeline:
             gap = frame.stamp - last.frame.stamp
         interval = min(gap, MAX_INTERVAL) if gap > 0 else NOMINAL_INTERVAL
         jumped = not 0 <= gap <= MAX_INTERVAL
-        context = FrameContext(
-            frame, interval, jumped, (last.thumbnails[1] if last else picture, picture)
-        )
+        thumbnails = last.thumbnails[1] if last else picture, picture
+        context = FrameContext(frame, interval, jumped, thumbnails, homography)
         self._contexts.append(context)
         self._seconds += interval
         self._bytes += frame.nbytes

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import count
 from pathlib import Path
+
+import numpy as np
 
 from uast_ros.boxes import Array, Box, visible_box
 from uast_ros.bundle import Bundle
@@ -79,9 +81,25 @@ class Tracker:
         # Each id's last generation. A tracker that takes over from another can be given its count.
         self.generations: dict[str, int] = {}
 
-    def update(self, frame: Array | Frame, stamp: float | None = None) -> list[Estimate]:
-        """Take the next frame. Gives one estimate for each target, in the order added."""
-        context = self._timeline.advance(_as_frame(frame, stamp))
+    def update(
+        self,
+        frame: Array | Frame,
+        stamp: float | None = None,
+        *,
+        camera_motion: Array | None = None,
+        expected: Mapping[str, Box] | None = None,
+        gates: Mapping[str, Callable[[Box], bool]] | None = None,
+    ) -> list[Estimate]:
+        """Take the next frame. Gives one estimate for each target, in the order added.
+
+        The other arguments pass on what a robot knows. `camera_motion` is the homography from the
+        last frame's pixels to this one's. By id, `expected` has where to search first for a lost
+        target, and `gates` says whether it can be at a box at all.
+        """
+        context = self._timeline.advance(_as_frame(frame, stamp), _homography(camera_motion))
+        for name, target in self._targets.items():
+            target.tracker.expected = (expected or {}).get(name)
+            target.tracker.is_possible = (gates or {}).get(name)
         targets = list(self._targets.values())
         self._searcher.run([target.track(context) for target in targets])
         keep_apart(targets, self.config)
@@ -181,6 +199,16 @@ class Tracker:
             del self.generations[next(iter(self.generations))]
         self._targets[name] = Target(tracker, Estimate(name, class_id, generation, box))
         return self._targets[name]
+
+
+def _homography(given: Array | None) -> Array | None:
+    """Scaled to a determinant of 1, so that any number of them can be chained."""
+    if given is None:
+        return None
+    matrix = np.asarray(given, float)
+    if matrix.shape != (3, 3) or not np.isfinite(matrix).all() or not np.linalg.det(matrix):
+        raise InputError("camera_motion must be an invertible 3x3 matrix of finite numbers")
+    return np.asarray(matrix / np.cbrt(np.linalg.det(matrix)))
 
 
 def _as_frame(frame: Array | Frame, stamp: float | None) -> Frame:
