@@ -121,8 +121,10 @@ class Distractors:
         # More views are known of the target, so a twin too is often nearer to one of those.
         lead = min(lead, max(to_target - distractor.target_similarity, 0.0))
         beyond_noise = math.copysign(max(abs(lead) - config.similarity_noise, 0.0), lead)
-        # One that has always scored low is unlikely to be behind a high score.
-        outscored = math.log(max(candidate.score / distractor.score, 1.0))
+        # One that has always scored low is unlikely to be behind a high score. That is not so for
+        # a twin, whose score the network holds down while the target is in the same window.
+        is_twin = distractor.target_similarity >= config.twin_similarity
+        outscored = 0.0 if is_twin else math.log(max(candidate.score / distractor.score, 1.0))
         return config.log_odds_per_similarity * beyond_noise + outscored
 
     def similarity(self, candidate: Candidate) -> float:

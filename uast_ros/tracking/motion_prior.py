@@ -84,7 +84,8 @@ class MotionPrior:
         if not search or abs(origin - self._search_origin) > search.tile_size / 2:
             search, self._search_origin = self._tiles(), origin
         self._target_search = search
-        return search.next_tile([origin, self.trajectory.last_seen.point, self.usual_box.point])
+        likely = [origin, self.trajectory.last_seen.point, self.usual_box.point]
+        return search.next_tile(likely, self.trajectory.stddev(self._config.drift))
 
     def next_distractor_tile(self) -> Box:
         """This search goes on while the target is tracked."""

@@ -28,11 +28,12 @@ class TileSearch:
         self._priority = np.zeros(len(self._tiles))
         self._visits = np.zeros(len(self._tiles), int)
 
-    def next_tile(self, likely: list[complex]) -> Box:
-        """The box to search around next."""
+    def next_tile(self, likely: list[complex], stddev: float = 0.0) -> Box:
+        """The box to search around next. `stddev` is how far off the likely places may be."""
+        spread = max(self.tile_size, stddev)
         for place in likely:
-            self._priority += 1 / (1 + (abs(self._tiles - place) / self.tile_size) ** 2)
-        index = int((self._priority / (1 + self._visits) ** 0.5).argmax())
+            self._priority += 1 / (1 + (abs(self._tiles - place) / spread) ** 2)
+        index = int((self._priority / (1 + self._visits)).argmax())
         tile, scale = self._tiles[index], SCALES[self._visits[index] % len(SCALES)]
         self._priority[index] = 0
         self._visits[index] += 1
