@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from uast_ros.boxes import Array
 from uast_ros.calibration import Calibration, Signals
 from uast_ros.errors import InputError
 from uast_ros.evaluation.metrics import GATE, Run, pooled
@@ -19,6 +20,12 @@ RIDGE = 200.0  # On standardised signals. It is large, as frames are far from in
 LOST_WEIGHT = 3.0
 MIN_FRAMES = 50  # Of each kind, good and not.
 WITHIN_ONE_STDDEV = 0.683
+# The signals that speak for the box as they rise. All the others speak against it.
+REASSURING = {
+    *("score", "recent_score", "lasting_score", "first_score", "anchor_overlap"),
+    *("like_own", "least_like", "own_margin", "first_margin"),
+    *("first_similarity", "lasting_first_similarity"),
+}
 
 
 def recalibrated(run: Run, used: Calibration, calibration: Calibration) -> Run:
@@ -60,9 +67,10 @@ def _for_tuning(runs: Sequence[Run]) -> list[Run]:
 
 
 def fit(runs: Sequence[Run], used: Calibration, lost_weight: float = LOST_WEIGHT) -> Calibration:
-    """Logistic regression by Newton's method. `used` is the calibration that the runs had.
+    """Logistic regression. `used` is the calibration that the runs had.
 
-    Runs of the held-out scenes are passed over.
+    Runs of the held-out scenes are passed over. A signal whose weight comes out with the wrong
+    sign is left out, since that is an accident of the footage and would mislead on any other.
     """
     runs = _for_tuning(runs)
     repeats = len({run.perturbation for run in runs})  # Tracking a frame again adds no evidence.
@@ -78,17 +86,29 @@ def fit(runs: Sequence[Run], used: Calibration, lost_weight: float = LOST_WEIGHT
     counts = np.where(lost, lost_weight, 1.0) / repeats
     centre, scale = signals.mean(0), signals.std(0) + 1e-3
     inputs = np.column_stack([(signals - centre) / scale, np.ones(len(signals))])
-    ridge = np.diag([*[RIDGE] * len(centre), 1e-6])
+    ridge = np.array([*[RIDGE] * len(centre), 1e-6])
     # With little footage the fit stays near the joint confidence, and not near a constant.
     prior = np.append(scale * [name == "score" for name in Signals._fields], 0.0)
-    weights = np.zeros(len(ridge))
-    for _ in range(15):
-        chance = 0.5 + 0.5 * np.tanh(inputs @ weights / 2)
-        curvature = (inputs.T * (counts * chance * (1 - chance))) @ inputs + ridge
-        slope = inputs.T @ (counts * (chance - truth)) + ridge @ (weights - prior)
-        weights -= np.linalg.solve(curvature, slope)
+    signs = np.array([*(1 if name in REASSURING else -1 for name in Signals._fields), 0])
+    weights, free = np.zeros(len(ridge)), np.ones(len(ridge), bool)
+    while True:
+        weights[free] = _newton(inputs[:, free], truth, counts, ridge[free], prior[free])
+        if not (wrong := weights * signs < 0).any():
+            break
+        weights[wrong], free = 0.0, free & ~wrong
     raw = weights[:-1] / scale
     errors = pooled(runs, "edge_errors")
     widen = float(np.quantile(errors, WITHIN_ONE_STDDEV)) if len(errors) else 1.0
     bias = float(weights[-1] - raw @ centre)
     return Calibration(list(Signals._fields), raw.tolist(), bias, used.stddev_scale * widen)
+
+
+def _newton(inputs: Array, truth: Array, counts: Array, ridge: Array, prior: Array) -> Array:
+    """The weights of a logistic regression that is drawn towards `prior`."""
+    weights = np.zeros(len(prior))
+    for _ in range(10):
+        chance = 0.5 + 0.5 * np.tanh(inputs @ weights / 2)
+        curvature = (inputs.T * (counts * chance * (1 - chance))) @ inputs + np.diag(ridge)
+        slope = inputs.T @ (counts * (chance - truth)) + ridge * (weights - prior)
+        weights -= np.linalg.solve(curvature, slope)
+    return weights

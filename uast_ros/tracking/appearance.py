@@ -11,8 +11,8 @@ import numpy as np
 from uast_ros.boxes import Array, Box
 from uast_ros.frame import Frame
 from uast_ros.tracking.config import TrackerConfig
-from uast_ros.tracking.response_map import Candidate
-from uast_ros.tracking.searcher import Searcher
+from uast_ros.tracking.response_map import Candidate, ResponseMap
+from uast_ros.tracking.searcher import Searcher, Searching
 
 CONTRAST_PATCH = 16  # Pixels across and down.
 MIN_CONTRAST = 0.25  # In grey levels. Under it, a picture is of one colour.
@@ -33,20 +33,25 @@ class AppearanceModel:
     def __init__(self, searcher: Searcher, config: TrackerConfig, frame: Frame, box: Box) -> None:
         template, embedding = searcher.describe(frame, box)
         self._config, self._first_contrast = config, _contrast(frame, box)
-        self.first_templates = self.templates = searcher.repeated(template)
+        self._first_templates = self._templates = searcher.repeated(template)
         self._embeddings: Array = embedding[None]
         self._updates = 0
+        self._searcher = searcher
         self._compared: tuple[Candidate, Similarity] | None = None
+
+    def search(self, frame: Frame, around: Box, first_only: bool = False) -> Searching[ResponseMap]:
+        templates = self._first_templates if first_only else self._templates
+        return self._searcher.search(frame, around, templates)
 
     def update(self, candidate: Candidate) -> None:
         template, embedding = candidate.description
         ageing = self._config.template_ageing
         self._updates += 1
-        self.templates = self.templates.copy()  # An engine may hold on to the old array.
-        for place in range(len(self.templates) - 1, 1, -1):
+        self._templates = self._templates.copy()  # An engine may hold on to the old array.
+        for place in range(len(self._templates) - 1, 1, -1):
             if self._updates % ageing ** (place - 1) == place - 2:
-                self.templates[place] = self.templates[place - 1]
-        self.templates[1] = template
+                self._templates[place] = self._templates[place - 1]
+        self._templates[1] = template
         if self._updates % ageing == 0:
             recent = self._embeddings[1:][2 - self._config.target_embeddings :]
             self._embeddings = np.vstack([self._embeddings[:1], recent, embedding])

@@ -139,6 +139,8 @@ class TrackerConfig:
     """The target's usual place in the picture is its average over this long."""
     usual_size_seconds: float = 0.7
     """Its usual size is its average over this long."""
+    edge_margin: float = 1.2
+    """A box that reaches the image's edge when so enlarged does not count towards that size."""
 
     # Telling objects apart
     log_odds_per_similarity: float = 15.0
@@ -174,7 +176,7 @@ class TrackerConfig:
 
     # Crossings
     touch_margin: float = 1.3
-    """The target and a look-alike are merged while the latter's box, so enlarged, touches it."""
+    """A look-alike that has merged with the target stays so while its box, so enlarged, touches."""
     clear_swap_chance: float = 0.1
     """Merged objects are told apart at once if two peaks leave less than this chance of a swap."""
     unseen_neighbour: float = -3.0

@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from uast_ros.boxes import Box
 from uast_ros.calibration import sigmoid
 from uast_ros.tracking.config import TrackerConfig
 from uast_ros.tracking.distractors import Distractors
 from uast_ros.tracking.response_map import Candidate
-from uast_ros.tracking.trajectory import Trajectory
+from uast_ros.tracking.trajectory import Trajectory, log_density
 
 
 class Assignment(NamedTuple):
@@ -29,7 +28,11 @@ def has_neighbour(config: TrackerConfig, candidate: Candidate) -> bool:
 
 
 def assign(
-    config: TrackerConfig, best: Candidate, target: Trajectory, distractors: Distractors
+    config: TrackerConfig,
+    best: Candidate,
+    target: Trajectory,
+    distractors: Distractors,
+    was_merged: bool,
 ) -> Assignment:
     """Share a search's two highest peaks out between the target and the nearest look-alike."""
     window = best.map.window
@@ -42,6 +45,12 @@ def assign(
     def fits(peak: Candidate) -> tuple[float, float]:
         """The log-likelihoods of a peak being the target, and being the neighbour."""
         as_target = target.log_likelihood(peak.box, config.crossing_drift)
+        if not was_merged:  # Then the last frame's box was the target's, and predicts it best.
+            distance = abs(peak.box.point - best.map.around.point)
+            as_target = max(
+                as_target,
+                log_density(distance, config.position_error * peak.box.size + 1e-6, peak.box),
+            )
         as_neighbour = neighbour.trajectory.log_likelihood(peak.box, config.crossing_drift)
         if abs(as_target - as_neighbour) > config.decisive_log_odds:  # It saves an embedding.
             return as_target, as_neighbour
@@ -60,7 +69,16 @@ def assign(
         own, other = best, second if second_as_neighbour > config.unseen_neighbour else None
     else:
         own, other = second if second_as_target > config.unseen_target else None, best
-    touching = _touch(config, target.predicted, neighbour.trajectory.predicted, best.box)
+    near = neighbour.trajectory.predicted
+    if was_merged:  # The network goes on seeing them as one until they are well apart.
+        near = near.grown(config.touch_margin)
+        touching = near.overlap(target.predicted) or (
+            near.overlap(best.box) and best.box.overlap(target.predicted)
+        )
+    else:
+        touching = near.shared(best.box) > config.distractor_memory_shared and best.box.overlap(
+            best.map.around
+        )
     if touching and not (own and other and chance < config.clear_swap_chance):
         neighbour.since_search = 0.0  # A search for it would only find the target.
         if own and other:
@@ -71,9 +89,3 @@ def assign(
     if other:
         neighbour.observe(other.box, abs(kept - swapped))
     return Assignment(own, chance)
-
-
-def _touch(config: TrackerConfig, target: Box, neighbour: Box, seen: Box) -> bool:
-    """Whether the two are so close that the network may see them as one."""
-    near = neighbour.grown(config.touch_margin)
-    return bool(near.overlap(target) or (near.overlap(seen) and seen.overlap(target)))

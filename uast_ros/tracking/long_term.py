@@ -135,7 +135,7 @@ class LongTermTracker(SingleTargetTracker):
             return None
         was_merged = self._is_merged
         candidate, swap_chance, self._is_merged = crossing.assign(
-            config, best, self._trajectory, self._distractors
+            config, best, self._trajectory, self._distractors, was_merged
         )
         self._statistics.record_swap_chance(swap_chance, lasts=was_merged and not self._is_merged)
         if candidate is None or not self._is_free(candidate.box):
@@ -227,8 +227,7 @@ class LongTermTracker(SingleTargetTracker):
         config, turn = self.config, self._frames % self.config.check_frames
         self._redetector.proposal = None
         if turn == 0 or self._frames == 1:
-            templates = self._appearance.first_templates
-            response_map = yield from self.searcher.search(frame, target.box, templates)
+            response_map = yield from self._appearance.search(frame, target.box, first_only=True)
             anchor = response_map.pick(config.anchor_window_influence, 0.0)
             overlap = anchor.box.overlap(target.box)
             self._statistics.record_anchor(anchor.score, overlap)
@@ -336,7 +335,7 @@ class LongTermTracker(SingleTargetTracker):
 
     def _search(self, frame: Frame, around: Box) -> Searching[Candidate]:
         config = self.config
-        response_map = yield from self.searcher.search(frame, around, self._appearance.templates)
+        response_map = yield from self._appearance.search(frame, around)
         return response_map.pick(config.window_influence, config.scale_penalty, config.score_power)
 
     @property

@@ -35,6 +35,11 @@ class MotionPrior:
         usual, config, age = self.usual_box, self._config, self.trajectory.age
         moved = (box.point - usual.point) * min(age / config.usual_place_seconds, 1.0)
         share = min(age / config.usual_size_seconds, 1.0) if self.is_known else 1.0
+        if (
+            self.is_known
+            and box.grown(config.edge_margin).shared(Box(0, 0, *self._image_size)) < 0.999
+        ):
+            share = 0.0  # The image's edge may be cutting it.
         w, h = usual.w + share * (box.w - usual.w), usual.h + share * (box.h - usual.h)
         self.usual_box = Box.around(*usual.moved(moved).centre, w, h)
         self.trajectory.observe(box)

@@ -170,5 +170,5 @@ class Redetector:
         return self.weigh(candidate, follow=True).plausibility
 
     def _search(self, frame: Frame, around: Box, window_influence: float) -> Searching[Candidate]:
-        response_map = yield from self._searcher.search(frame, around, self._appearance.templates)
+        response_map = yield from self._appearance.search(frame, around)
         return response_map.pick(window_influence, 0.0, self._config.score_power)

@@ -6,12 +6,12 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, TypeVar
 
-import cv2
 import numpy as np
 
 from uast_ros.architecture import Architecture
 from uast_ros.boxes import Array, Box, template_window
 from uast_ros.engines.base import Description, Engine, Query, Response, blank_query
+from uast_ros.engines.exposure import brightened, brightness
 from uast_ros.frame import Frame
 from uast_ros.tracking.response_map import Grid, ResponseMap
 
@@ -20,9 +20,7 @@ T = TypeVar("T")
 # that `Searcher.run` can put the queries of all targets into one batch.
 Searching = Generator[Query, Response, T]
 
-# The backbone's features fade in the dark, so a crop with a lower mean is brightened towards this.
-MIN_BRIGHTNESS = 60.0
-MAX_GAIN = 5.0
+MAX_GAIN = 5.0  # By which a dark crop is brightened.
 
 
 class Searcher:
@@ -73,7 +71,5 @@ class Searcher:
 
 def _brightened(crop: Array) -> Array:
     quarter = len(crop) // 4
-    brightness = sum(cv2.mean(crop[quarter:-quarter:8, quarter:-quarter])) / 3
-    if brightness >= MIN_BRIGHTNESS:
-        return crop
-    return cv2.convertScaleAbs(crop, alpha=min(MIN_BRIGHTNESS / (brightness + 1e-3), MAX_GAIN))
+    level = brightness(crop[quarter:-quarter:8, quarter:-quarter])
+    return brightened(crop, level, MAX_GAIN)
