@@ -93,8 +93,6 @@ class TrackerConfig:
     """The rate of growth beside a distractor, when a larger box may be taking in both."""
     crowded_seconds: float = 0.4
     """How long a distractor counts as near. Once it has merged with the target it is not seen."""
-    thin_aspect: float = 5.0
-    """A target that starts thinner than this keeps its shape, as the network would widen it."""
 
     # The check against the first template, which cannot have drifted
     anchor_window_influence: float = 0.6
@@ -215,7 +213,7 @@ class TrackerConfig:
     # The log odds of a find
     find_score_weight: float = 0.8
     """The weight of its score's logit, against it being background."""
-    find_similarity_weight: float = 6.0
+    find_similarity_weight: float = 5.0
     """The weight of its similarity, against the same."""
     find_shape_weight: float = 1.5
     """The weight of its change of aspect ratio, as a logarithm, against the same."""
@@ -235,6 +233,8 @@ class TrackerConfig:
     """A find is confirmed after this long at `strong_log_odds`, and later with less."""
     strong_log_odds: float = 2.0
     """See `min_confirm_seconds`."""
+    max_trial_seconds: float = 2.0
+    """After this long, a find that is clearly more likely a stranger is given up."""
     reach: float = 2.0
     """A find is far if it is over this many sizes from the target's likely places."""
     reach_per_second: float = 0.5

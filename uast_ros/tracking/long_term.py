@@ -277,10 +277,6 @@ class LongTermTracker(SingleTargetTracker):
         self.move_to(seen, size_rate * min(candidate.score / config.full_size_rate_score, 1))
         if anchor:
             self.move_to(Box.around(*self.box.centre, *anchor.box[2:]), config.anchor_size_rate)
-        first = self._statistics.first_box
-        if max(first.w, first.h) > config.thin_aspect * min(first.w, first.h):
-            scale = self.box.w / first.w if first.w > first.h else self.box.h / first.h
-            self.box = Box.around(*self.box.centre, scale * first.w, scale * first.h)
 
     def _update_state(self, candidate: Candidate, interval: float) -> None:
         self._statistics.record_hit(candidate)

@@ -68,8 +68,11 @@ class ProvisionalFind:
     @property
     def is_refuted(self) -> bool:
         """Whether it has had its time, and the evidence is against it."""
-        had_time = self._origin.age >= self._config.min_confirm_seconds
-        return had_time and self.evidence.plausibility < -self._config.clear_log_odds
+        config, age = self._config, self._origin.age
+        log_odds = (
+            min(self.evidence) if age >= config.max_trial_seconds else self.evidence.plausibility
+        )
+        return age >= config.min_confirm_seconds and log_odds < -config.clear_log_odds
 
     @property
     def is_held(self) -> bool:

@@ -17,6 +17,7 @@ TICKS = 30  # To a second. The signals count time in these, whatever the camera'
 MISSED_SCORE = logit(0.05)  # What a frame without the target adds to the score's averages.
 SURE_SCORE = logit(0.82)
 EDGE_MARGIN = 0.4  # Within this share of its size from the image's edge, a box may be cut by it.
+TINY = 24.0  # Pixels.
 SURE_FIND = 4.0  # Log odds.
 HELD_SWAP_CHANCE = 0.7
 
@@ -98,6 +99,7 @@ class TrackStatistics:
         to_edge = min(min(x, image_size[0] - x - w) / w, min(y, image_size[1] - y - h) / h)
         at_edge = min(max(1 - to_edge / EDGE_MARGIN, 0.0), 1.0)
         shrunk = max(1 - box.area / usual.area, 0.0)
+        first_margin = min(max(first - distractor, -0.3), 0.1)
         return Signals(
             score=logit(candidate.score),
             recent_score=self._recent_score,
@@ -110,7 +112,7 @@ class TrackStatistics:
             like_other=distractor,
             least_like=min(self._lowest_similarity, nearest),
             own_margin=min(max(nearest - distractor, -0.1), 0.15),
-            first_margin=min(max(first - distractor, -0.3), 0.1),
+            first_margin=first_margin,
             just_found=1 / (1 + self._ticks_tracked / 5),
             found_after=self._found_after,
             found_unlike=self._found_after * max(SURE_SCORE - self._first_score, 0.0),
@@ -124,6 +126,8 @@ class TrackStatistics:
             shrunk=shrunk,
             cut_off=at_edge * shrunk,
             anchor_overlap=self._anchor_overlap,
+            crossed_unlike=self._crossed * (0.1 - first_margin),
+            tiny=max(math.log(TINY / box.size), 0.0),
             swap_chance=max(self._identity_doubt, self._swap_chance, self._lasting_swap_chance),
         )
 
