@@ -155,7 +155,8 @@ class LongTermTracker(SingleTargetTracker):
         ):
             return False
         jumped = candidate.box.overlap(predicted) < config.jump_overlap
-        is_cut, is_due = context.camera_motion.is_cut, self._frames % config.compare_frames == 0
+        is_cut = context.camera_motion.is_cut
+        is_due = self._frames % config.compare_frames == 0 or self._frames == 1
         if self._is_stable and self._is_good(candidate) and not (jumped or is_cut or is_due):
             return True
         self._compare(candidate)
