@@ -15,12 +15,12 @@ import numpy as np
 from uast_ros.boxes import Array
 
 # For the standing, the steady and the manoeuvring model.
-ACCELERATION_NOISE = np.array([0.005, 0.1, 3.0])  # m²/s³
+ACCELERATION_NOISE = np.array([0.005, 0.2, 3.0])  # m²/s³
 VELOCITY_DECAY = np.array([4.0, 0.0, 0.0])  # 1/s
 USUAL_SHARES = np.array([0.35, 0.45, 0.2])  # Of the time.
-SWITCH_SECONDS = 2.5  # How long a target keeps to one model.
+START_SPEED = np.array([0.1, 1.5, 10.0])  # m/s; the standard deviation of a new target's velocity.
+SWITCH_SECONDS = 5.0  # How long a target keeps to one model.
 
-START_SPEED = 5.0  # m/s; the standard deviation of a new target's velocity.
 CLIMB_NOISE = 0.3  # The vertical acceleration noise, as a share of the horizontal.
 GROUND_CLIMB_NOISE = 0.003  # The same for a target that stands on flat ground.
 
@@ -75,9 +75,10 @@ class MotionFilter:
         self._weights = USUAL_SHARES
         # Positions are kept relative to the first, so that large map coordinates cost no digits.
         self._origin = position
-        self._moments = np.tile(np.diag([0, 0, 0, 0.01, 0.01, 0.01, 1]), (3, 1, 1))
+        self._moments = np.tile(np.diag([0.0, 0, 0, 0, 0, 0, 1]), (3, 1, 1))
         self._moments[:, :3, :3] = covariance
-        self._moments[1:, 3:6, 3:6] += np.diag([1, 1, 0 if on_ground else 0.1]) * START_SPEED**2
+        axes = np.diag([1, 1, GROUND_CLIMB_NOISE if on_ground else CLIMB_NOISE])
+        self._moments[:, 3:6, 3:6] = START_SPEED[:, None, None] ** 2 * axes
 
     def copy(self) -> MotionFilter:
         """It can share the arrays, as each step makes new ones."""

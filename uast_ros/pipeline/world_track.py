@@ -18,6 +18,7 @@ from uast_ros.tracking.estimate import Estimate, RangeSource
 
 # The errors of the camera's position, in metres: what is new on each frame, and what lasts.
 POSITION_JITTER, POSITION_BIAS = 0.02, 0.03
+NEW_ERROR = 0.7  # The share of a side's standard deviation that is new on each frame.
 CENTRE_BIAS = 0.05  # How far a box's centre may lie from the body's, as a share of its width.
 LEAP = 30.0  # A measurement's squared Mahalanobis distance, beyond which it is refused.
 REACH = 14.0  # The same for the bearing of a find: the 99.9% point for two degrees of freedom.
@@ -65,7 +66,7 @@ class Measurement:
             ]
         )
         self.position = view.position + metres * effects[:, 3]
-        right, down = (depth * stddev for stddev in outline.stddev)
+        right, down = (depth * NEW_ERROR * stddev for stddev in outline.stddev)
         # Of a box that the image's edge cuts, the hidden part may be as large as what shows.
         left_cut, top_cut, right_cut, bottom_cut = outline.cut
         off_right = self.size[0] * (0.3 if left_cut or right_cut else CENTRE_BIAS)
