@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -16,14 +15,14 @@ from uast_ros.boxes import Array, Box, template_window
 from uast_ros.training import augment, thin
 from uast_ros.training.augment import STRAIGHT, Placement, spread, turned
 from uast_ros.training.cache import load_tracks
-from uast_ros.training.marks import Mark
+from uast_ros.training.filming import ABSENT, Crops, chance, filmed
+from uast_ros.training.object_pool import ObjectPool, ObjectView, any_patch, relabelled
 from uast_ros.training.patches import Patch, Sprite, Track, bounds
 from uast_ros.training.recipe import Recipe
 
 # Cells of context around a template, which are dropped after the backbone. In tracking, a template
 # is cut from the middle of a search crop's features, so it never sees the convolutions' padding.
 MARGIN = 1
-ABSENT = Box(0, 0, 0, 0)
 
 
 class Pair(NamedTuple):
@@ -35,36 +34,6 @@ class Pair(NamedTuple):
     twin: Array  # The box of a copy of the target in the search crop, or ABSENT.
 
 
-class Crops(NamedTuple):
-    """A pair before light and the camera have changed its pixels."""
-
-    templates: list[tuple[Array, Box]]
-    search: Array
-    placed: Placement  # Of the object in the search.
-    identity: float = 1.0
-    absent: bool = False
-    twin: Box = ABSENT
-
-
-class ObjectView(NamedTuple):
-    """One picture of an object."""
-
-    sprite: Sprite
-    background: Sprite | None  # What a cut-out is pasted on.
-
-
-class PairPlan(NamedTuple):
-    """Which objects a pair shows, and in which pictures."""
-
-    target: Patch
-    same_category: list[Patch]  # Others of the target's category.
-    first: ObjectView
-    recent: ObjectView | None
-    searched: ObjectView
-    video: bool
-    identity: float  # What `searched` should score, relative to the target itself.
-
-
 class Pairs:
     """An endless data set. A pair depends only on the recipe's seed and its own index."""
 
@@ -73,15 +42,7 @@ class Pairs:
         self.template_size = recipe.architecture.template_size
         self.stride = recipe.architecture.stride
         self.search_size = recipe.architecture.search_size
-        self.datasets = datasets
-        self.shares = recipe.shares
-        everything = [track for tracks in datasets for track in tracks]
-        self.cutouts = [track for track in everything if track[0].cutout]
-        self.backgrounds = [track for track in everything if not track[0].cutout] or everything
-        self.categories: list[dict[str, list[Track]]] = [defaultdict(list) for _ in datasets]
-        for categories, tracks in zip(self.categories, datasets, strict=True):
-            for track in tracks:
-                categories[track[0].category].append(track)
+        self.objects = ObjectPool(recipe, datasets)
 
     @classmethod
     def load(cls, recipe: Recipe, root: Path) -> Pairs:
@@ -89,10 +50,10 @@ class Pairs:
 
     def __getitem__(self, index: int) -> Pair:
         rng, settings = np.random.default_rng([self.seed, index]), self.settings
-        crops = self._thin_crops(rng) if _chance(rng, settings.thin) else self._object_crops(rng)
-        if _chance(rng, settings.scene_cut):
+        crops = self._thin_crops(rng) if chance(rng, settings.thin) else self._object_crops(rng)
+        if chance(rng, settings.scene_cut):
             crops = crops._replace(search=self._other_scene(rng), absent=True, twin=ABSENT)
-        (search, *templates), blank = self._filmed(rng, crops)
+        (search, *templates), blank = filmed(rng, crops, settings)
         taken = [0, -1] if settings.recent else [0]
         return Pair(
             np.stack(templates)[taken],
@@ -104,7 +65,7 @@ class Pairs:
         )
 
     def _object_crops(self, rng: Generator) -> Crops:
-        plan, settings = self._plan(rng), self.settings
+        plan, settings = self.objects.plan(rng), self.settings
         change = settings.video_change if plan.video else 1.0
         mirror = rng.random() < 0.5
         angle = rng.uniform(-math.pi, math.pi) if rng.random() < 0.06 else 0.0
@@ -120,11 +81,11 @@ class Pairs:
             drifting = rng.random() < settings.recent_adrift
             templates.append(self._template(rng, plan.recent, near, change, error, drifting))
         searched = self._as_search(rng, plan.searched.sprite, view, change)
-        distractors = self._distractors(
+        distractors = self.objects.distractors(
             rng, plan.target, plan.same_category, crowded=bool(plan.searched.background)
         )
         background, twin = plan.searched.background, None
-        if plan.identity == 1 and _chance(rng, settings.twin):
+        if plan.identity == 1 and chance(rng, settings.twin):
             twin = self._twin(rng, plan.target, searched, view, behind=bool(background))
         search = self._scene(rng, searched, background, self.search_size, distractors, twin)
         absent = rng.random() < settings.occluded and self._occlude(rng, search, searched.box)
@@ -135,14 +96,16 @@ class Pairs:
     def _thin_crops(self, rng: Generator) -> Crops:
         """A rod. Its crops are stretched across it by the box that the tracker believes, so an
         error in that box's thickness must not carry over into the answer."""
-        rod = thin.rod(rng, _any(rng, self.cutouts or self.backgrounds).cut_free())
-        scenery, view = self._random_picture(rng), np.eye(2)
+        rod = thin.rod(
+            rng, any_patch(rng, self.objects.cutouts or self.objects.backgrounds).cut_free()
+        )
+        scenery, view = self.objects.random_picture(rng), np.eye(2)
         first, recent, now = (thin.pictured(rng, rod, angle, scenery) for angle in thin.angles(rng))
         templates = [self._template(rng, ObjectView(first, None), view, 0, 0.025)]
         across = np.eye(2)[np.argmin(now.box[2:])]
         if rng.random() < self.settings.recent:
             margins = np.tile(across, 2) * rng.normal(0.05, 0.15, 4)
-            believed = _relabelled(ObjectView(recent, None), margins)
+            believed = relabelled(ObjectView(recent, None), margins)
             templates.append(self._template(rng, believed, view, 0, 0.04))
         zoom = spread(rng, 0.2) * spread(rng, 0.6) ** across
         centre = self.search_size * (0.5 + rng.uniform(-0.25, 0.25, 2))
@@ -163,92 +126,8 @@ class Pairs:
         return self._placed(target.cut_free(), view, zoom, centre, STRAIGHT)
 
     def _other_scene(self, rng: Generator) -> Array:
-        placed = self._as_search(rng, self._random_picture(rng), np.eye(2), 0)
+        placed = self._as_search(rng, self.objects.random_picture(rng), np.eye(2), 0)
         return placed.render(range(self.search_size), range(self.search_size), cv2.BORDER_REFLECT)
-
-    def _filmed(self, rng: Generator, crops: Crops) -> tuple[list[Array], bool]:
-        """The search and the templates through one camera, and whether the search is blank."""
-        settings, colours = self.settings, augment.scene_colours(rng)
-        resolution = rng.uniform(0.25, 0.7) if rng.random() < settings.low_resolution else 1.0
-        if abs(np.linalg.det(crops.placed.linear)) > 4:  # The source has few pixels already.
-            resolution = 1.0
-        mark = Mark.random(rng) if _chance(rng, settings.marked) else None
-        places = _mark_places(rng, crops) if mark else []
-        tiny = not mark and _chance(rng, settings.tiny)
-        grain = rng.uniform(0.055, 0.17) if tiny else 1.0
-        # Noise is most like a target when that has few pixels, so those pairs fade more often.
-        faded = _chance(rng, settings.faded * (10 if tiny else 1))
-        blank = faded and rng.random() < 0.75
-        images = []
-        for index, image in enumerate([crops.search, *(crop for crop, _ in crops.templates)]):
-            image = augment.relit(rng, image, colours)
-            if faded and index == 0:
-                contrast = rng.uniform(0, 0.02) if blank else rng.uniform(0.3, 0.7)
-                noise = rng.uniform(0, 25 if blank else 4)
-                image = augment.faded(rng, image, contrast)
-                image = augment.noisy(rng, image, grain if tiny else rng.uniform(0.15, 1), noise)
-            elif tiny:
-                image = augment.noisy(rng, image, grain, rng.uniform(0, 4))
-            if mark and (place := places[index]):
-                mark.draw(image, *place)
-            images.append(augment.damaged(rng, image, resolution * spread(rng, 0.2)))
-        return images, blank
-
-    def _plan(self, rng: Generator) -> PairPlan:
-        def near(frame: int, gap: int) -> int:
-            return int(rng.integers(max(frame - gap, 0), min(frame + gap + 1, len(track))))
-
-        settings = self.settings
-        source = rng.choice(len(self.datasets), p=self.shares)
-        track = self.datasets[source][rng.integers(len(self.datasets[source]))]
-        start = int(rng.integers(len(track)))
-        now, video = near(start, settings.max_frame_gap), len(track) > 1
-        same_category = [_any(rng, self.categories[source][track[0].category]) for _ in range(3)]
-        same_category = [patch for patch in same_category if not any(patch is own for own in track)]
-
-        pasted = settings.pasted_video if video else settings.pasted_still
-        place = self._random_picture(rng) if track[0].cutout and rng.random() < pasted else None
-        part = not video and not place and rng.random() < settings.part
-        negative = bool(same_category) and rng.random() < settings.negative
-        searched = _view_of(same_category.pop() if negative else track[now], place)
-        if part and not negative:
-            searched = ObjectView(augment.part_of(rng, searched.sprite), None)
-
-        def earlier(patch: Patch, moved: float) -> ObjectView:
-            """A template's view. It gets another background with the chance `moved`, or the
-            network would learn to follow the background."""
-            if part and not negative and patch is track[now]:
-                return searched
-            if rng.random() >= moved:
-                return _view_of(patch, place)
-            return _view_of(
-                patch, None if place and rng.random() < 0.5 else self._random_picture(rng)
-            )
-
-        recent = None
-        if rng.random() < settings.recent:
-            wrong = same_category and rng.random() < settings.recent_wrong
-            then = same_category[0] if wrong else track[near(now, settings.recent_gap)]
-            recent = earlier(then, settings.moved / 2)
-        first = earlier(track[start], settings.moved)
-        if rng.random() < settings.habit:
-            margins = rng.normal(0, 0.1, 4) + np.tile(rng.normal(0, 0.1, 2), 2)
-            first, searched = _relabelled(first, margins), _relabelled(searched, margins)
-            recent = recent and _relabelled(recent, margins)
-        identity = settings.kin_score if negative else 1.0
-        if not negative and rng.random() < settings.repainted:
-            # Sometimes all crops get the same paint. Otherwise any paint would mean "another".
-            seed = int(rng.integers(2**32))
-            before, now_too = rng.permutation([True, rng.random() < 0.35])
-            identity = 1.0 if before == now_too else settings.repainted_score
-            if before:
-                first, recent = _repainted(first, seed), recent and _repainted(recent, seed)
-            if now_too:
-                searched = _repainted(searched, seed)
-        return PairPlan(track[start], same_category, first, recent, searched, video, identity)
-
-    def _random_picture(self, rng: Generator) -> Sprite:
-        return _any(rng, self.backgrounds).in_place()
 
     def _placed(
         self, sprite: Sprite, view: Array, zoom: float | Array, centre: Array, waves: Array
@@ -295,19 +174,6 @@ class Pairs:
         waves = augment.random_waves(rng, change * self.settings.bend * rng.random())
         return self._placed(sprite, view, zoom, centre, waves)
 
-    def _distractors(
-        self, rng: Generator, target: Patch, same_category: list[Patch], crowded: bool
-    ) -> list[Sprite]:
-        """Other things to paste beside the target, look-alikes among them."""
-        if not self.cutouts or not (crowded or rng.random() < self.settings.rivals):
-            return []
-        distractors = [patch.cut_free() for patch in same_category[:2] if rng.random() < 0.7]
-        if target.cutout and rng.random() < 0.3:
-            distractors.append(augment.recoloured(rng, target.cut_free()))
-        if not distractors or rng.random() < 0.3:
-            distractors.append(_any(rng, self.cutouts).cut_free())
-        return distractors
-
     def _scene(
         self,
         rng: Generator,
@@ -323,7 +189,7 @@ class Pairs:
             crop = augment.background(rng, background, size)
         elif shown < 0.8 and rng.random() < self.settings.framed:
             # The grey padding around a small picture would show where the target is.
-            crop = augment.background(rng, self._random_picture(rng), size)
+            crop = augment.background(rng, self.objects.random_picture(rng), size)
             opaque = Sprite(cv2.cvtColor(pixels, cv2.COLOR_BGR2BGRA), target.sprite.outline)
             replace(target, sprite=opaque).paste(crop)
         else:
@@ -346,10 +212,10 @@ class Pairs:
 
     def _occlude(self, rng: Generator, crop: Array, box: Box) -> bool:
         """Put something in front of the target. Says whether that hides all of it."""
-        if self.cutouts and rng.random() < 0.5:
+        if self.objects.cutouts and rng.random() < 0.5:
             angle = rng.uniform(0, 2 * math.pi)
             centre = box.centre + turned(angle)[0] * box[2:] * rng.uniform(0.4, 0.8)
-            thing = _any(rng, self.cutouts).cut_free()
+            thing = any_patch(rng, self.objects.cutouts).cut_free()
             self._placed(thing, turned(0), rng.uniform(0.5, 1), centre, STRAIGHT).paste(crop)
             return False
         hidden = rng.random() < 0.35
@@ -362,49 +228,6 @@ class Pairs:
             cover = Box(*cut)
         x, y, w, h = (int(value) for value in cover.clipped(len(crop), len(crop)))
         if w and h:
-            texture = self._random_picture(rng).pixels
+            texture = self.objects.random_picture(rng).pixels
             crop[y : y + h, x : x + w] = cv2.resize(texture[:h, :w], (w, h))
         return hidden
-
-
-def _chance(rng: Generator, share: float) -> bool:
-    """A share of 0 draws no random number, so it leaves the rest of the pair as it was."""
-    return share > 0 and rng.random() < share
-
-
-def _mark_places(rng: Generator, crops: Crops) -> list[tuple[Array, float] | None]:
-    """The centre and zoom of a mark in the search and in each template, or None for no mark.
-
-    It usually starts on the target. In the search it is still there, nearby or anywhere.
-    """
-    box, size = crops.placed.box, len(crops.search)
-    first, *recent = (np.full(2, len(crop) / 2) for crop, _ in crops.templates)
-    start = rng.normal(0, 8, 2)
-    now = start + rng.normal(0, rng.choice([6, 25, 45, 70]), 2)
-    zoom = template_window(box).area ** 0.5 / template_window(crops.templates[0][1]).area ** 0.5
-    places = [(np.clip(box.centre + now * zoom, 0, size), zoom), (first + start, 1.0)]
-    places += [(centre + start + (now - start) * rng.uniform(0.3, 1), 1.0) for centre in recent]
-    missing = rng.choice([-1, 0, 1], p=[0.8, 0.08, 0.12])
-    return [None if index == missing else place for index, place in enumerate(places)]
-
-
-def _any(rng: Generator, tracks: list[Track]) -> Patch:
-    track = tracks[rng.integers(len(tracks))]
-    return track[rng.integers(len(track))]
-
-
-def _view_of(patch: Patch, background: Sprite | None) -> ObjectView:
-    return ObjectView(patch.cut_free() if background else patch.in_place(), background)
-
-
-def _relabelled(seen: ObjectView, margins: Array) -> ObjectView:
-    """With each side of its box moved outwards by a share of the size. The network must keep to
-    the box that it was given, and not to its own idea of where the object ends."""
-    pixels, outline, box = seen.sprite.pixels, seen.sprite.outline, np.array(seen.sprite.box)
-    near, far = np.maximum(margins, -0.3).reshape(2, 2)
-    outline = box[:2] - near * box[2:] + (outline - box[:2]) * (1 + near + far)
-    return ObjectView(Sprite(pixels, outline), seen.background)
-
-
-def _repainted(seen: ObjectView, seed: int) -> ObjectView:
-    return ObjectView(augment.repainted(np.random.default_rng(seed), seen.sprite), seen.background)
