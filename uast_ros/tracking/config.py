@@ -48,7 +48,7 @@ class TrackerConfig:
     uncertain_threshold: float = 0.35
     """Under this score the target may be elsewhere, so the second search goes to re-detection."""
     uncertain_similarity: float = 0.5
-    """Under this similarity nothing is learned, and only `sure_threshold` avoids re-detection."""
+    """The same for the similarity. Nothing is learned under either."""
     sure_threshold: float = 0.6
     """From this score, and `sure_similarity`, everything else in view counts as a distractor."""
     sure_similarity: float = 0.7
@@ -74,9 +74,9 @@ class TrackerConfig:
     lost_seconds: float = 0.1
     """A target is lost once it has been missed for this long, and for two frames."""
     max_unsteady_seconds: float = 0.5
-    """After this long in doubt, the box needs `redetect_threshold`, and is a provisional find."""
+    """After this long in doubt a box needs `redetect_threshold`. If it recovers, it is on trial."""
     max_faint_seconds: float = 1.5
-    """A box that keeps `sure_similarity` may stay under that score for this long."""
+    """A box that keeps `sure_similarity` may stay in doubt for this long."""
     time_jump_seconds: float = 10.0
     """After a jump in the stamps, all places are as uncertain as after this long."""
 

@@ -22,6 +22,7 @@ class FrameContext:
     """What is worked out from the frame is done once for all targets, and only if one asks."""
 
     frame: Frame
+    clock: float  # The sum of all intervals so far.
     interval: float  # Seconds since the last frame.
     jumped: bool  # Time went backwards, or far ahead.
     thumbnails: tuple[Thumbnail, Thumbnail]  # Of the last frame, and of this one.

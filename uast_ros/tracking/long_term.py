@@ -280,10 +280,12 @@ class LongTermTracker(SingleTargetTracker):
             self.move_to(Box.around(*self.box.centre, *anchor.box[2:]), config.anchor_size_rate)
 
     def _update_state(self, candidate: Candidate, interval: float) -> None:
+        config = self.config
         self._statistics.record_hit(candidate)
         self.state = self._stability.hit(self._is_good(candidate), interval)
         in_doubt_for = min(self._prior.trajectory.age - interval, self._since_merged)
-        if self._is_stable and not self._find and in_doubt_for > self.config.max_unsteady_seconds:
+        patience = config.max_unsteady_seconds if self._is_stable else config.max_faint_seconds
+        if not self._find and in_doubt_for > patience:
             self._put_on_trial(candidate)  # It may be anything that the box has wandered onto.
         if self._find:
             self._try_find(self._find, candidate)
@@ -311,7 +313,11 @@ class LongTermTracker(SingleTargetTracker):
         config, keyframe = self.config, self._redetector.keyframe
         self._prior.update(self.box)
         is_sure = self._is_sure(candidate)
-        if is_sure and (keyframe is None or keyframe.age >= config.keyframe_seconds):
+        # Keyframes are renewed by the stream's clock, so that all targets share one snapshot.
+        is_old = (
+            keyframe is None or keyframe.age > context.clock % config.keyframe_seconds + ROUNDING
+        )
+        if is_sure and is_old:
             self._redetector.keep_keyframe(context.snapshot, self.box, self.image_size)
         too_soon = self._since_learning + ROUNDING < config.update_seconds
         if too_soon or self._frames % config.compare_frames:
@@ -321,7 +327,6 @@ class LongTermTracker(SingleTargetTracker):
             self._distractors.add(candidate.second_peak, candidate.box)
         if (
             candidate.score >= config.update_threshold
-            and self._statistics.similarity.nearest >= config.uncertain_similarity
             and candidate.second_peak.score < config.update_distractor_ratio * candidate.score
             and candidate.central
             and self._visible_share(self.box) > config.update_visible_share
@@ -340,10 +345,9 @@ class LongTermTracker(SingleTargetTracker):
         return self.state is TrackState.STABLE
 
     def _is_good(self, candidate: Candidate) -> bool:
-        config = self.config
-        is_similar = self._statistics.similarity.nearest >= config.uncertain_similarity
-        return candidate.score >= (
-            config.uncertain_threshold if is_similar else config.sure_threshold
+        return (
+            candidate.score >= self.config.uncertain_threshold
+            and self._statistics.similarity.nearest >= self.config.uncertain_similarity
         )
 
     def _is_sure(self, candidate: Candidate) -> bool:

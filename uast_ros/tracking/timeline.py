@@ -48,7 +48,8 @@ class Timeline:
         interval = min(gap, MAX_INTERVAL) if gap > 0 else NOMINAL_INTERVAL
         jumped = not 0 <= gap <= MAX_INTERVAL
         thumbnails = last.thumbnails[1] if last else picture, picture
-        context = FrameContext(frame, interval, jumped, thumbnails, homography)
+        clock = last.clock + interval if last else 0.0
+        context = FrameContext(frame, clock, interval, jumped, thumbnails, homography)
         self._contexts.append(context)
         self._seconds += interval
         self._bytes += frame.nbytes
