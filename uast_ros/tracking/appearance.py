@@ -39,9 +39,11 @@ class AppearanceModel:
         self._searcher = searcher
         self._compared: tuple[Candidate, Similarity] | None = None
 
-    def search(self, frame: Frame, around: Box, first_only: bool = False) -> Searching[ResponseMap]:
+    def search(
+        self, frame: Frame, around: Box, *, first_only: bool = False, hidden: Box | None = None
+    ) -> Searching[ResponseMap]:
         templates = self._first_templates if first_only else self._templates
-        return self._searcher.search(frame, around, templates)
+        return self._searcher.search(frame, around, templates, hidden)
 
     def update(self, candidate: Candidate) -> None:
         template, embedding = candidate.description

@@ -21,6 +21,8 @@ class TrackerConfig:
     """In this many frames, one second search goes to the first template and one to distractors."""
     early_search_frames: int = 12
     """On this many frames after a start, every second search goes to distractors."""
+    surroundings_turns: int = 2
+    """Of the searches for distractors, one in this many goes to the target's surroundings."""
     max_distractors: int = 16
     """How many distractors are remembered."""
     target_embeddings: int = 12
@@ -177,6 +179,8 @@ class TrackerConfig:
     """A look-alike that has merged with the target stays so while its box, so enlarged, touches."""
     clear_swap_chance: float = 0.1
     """Merged objects are told apart at once if two peaks leave less than this chance of a swap."""
+    twin_log_odds: float = 1.0
+    """The most that appearance counts between the target and a twin, whose boxes mix the two."""
     unseen_neighbour: float = -3.0
     """A peak with a lower place is not the look-alike, which then counts as hidden."""
     unseen_target: float = -4.5

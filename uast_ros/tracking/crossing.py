@@ -54,8 +54,10 @@ def assign(
         as_neighbour = neighbour.trajectory.log_likelihood(peak.box, config.crossing_drift)
         if abs(as_target - as_neighbour) > config.decisive_log_odds:  # It saves an embedding.
             return as_target, as_neighbour
-        appearance = distractors.appearance_log_odds(peak, neighbour) / 2
-        return as_target + appearance, as_neighbour - appearance
+        appearance = distractors.appearance_log_odds(peak, neighbour)
+        if neighbour.target_similarity >= config.twin_similarity:
+            appearance = min(max(appearance, -config.twin_log_odds), config.twin_log_odds)
+        return as_target + appearance / 2, as_neighbour - appearance / 2
 
     best_as_target, best_as_neighbour = fits(best)
     second_as_target, second_as_neighbour = (

@@ -132,6 +132,14 @@ class Distractors:
         each = (distractor.similarity(candidate) for distractor in self._known)
         return max([self._config.unrelated_similarity, *each])
 
+    def was_just_seen_at(self, box: Box) -> bool:
+        """Such a distractor needs no new embedding."""
+        return any(
+            known.trajectory.age < self._config.distractor_search_seconds
+            and known.trajectory.last_seen.overlap(box)
+            for known in self._known
+        )
+
     def due_for_search(self, image_size: tuple[int, int]) -> Distractor | None:
         """The look-alike in view that has waited longest for a search, if that is long enough."""
         due = [

@@ -319,12 +319,14 @@ class LongTermTracker(SingleTargetTracker):
         )
         if is_sure and is_old:
             self._redetector.keep_keyframe(context.snapshot, self.box, self.image_size)
+        if is_sure and crossing.has_neighbour(config, candidate):
+            neighbour = candidate.second_peak
+            if not self._distractors.was_just_seen_at(neighbour.box):
+                self._distractors.add(neighbour, candidate.box)
         too_soon = self._since_learning + ROUNDING < config.update_seconds
         if too_soon or self._frames % config.compare_frames:
             return
         self._since_learning = 0.0
-        if is_sure:
-            self._distractors.add(candidate.second_peak, candidate.box)
         if (
             candidate.score >= config.update_threshold
             and candidate.second_peak.score < config.update_distractor_ratio * candidate.score

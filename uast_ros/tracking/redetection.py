@@ -47,7 +47,7 @@ class Redetector:
         self._appearance, self._distractors, self._prior = appearance, distractors, prior
         self.keyframe: Keyframe | None = None
         self.proposal: Proposal | None = None
-        self._frames = self._tile_turns = 0
+        self._frames = self._tile_turns = self._distractor_turns = 0
 
     def advance(self, motion: CameraMotion, seconds: float) -> None:
         self._frames += 1
@@ -116,10 +116,18 @@ class Redetector:
         return Evidence(against_background, by_similarity + by_place, against_distractor)
 
     def search_for_distractors(self, frame: Frame, target: Box) -> Searching[None]:
-        """While the target is surely at this box: follow a look-alike, or search a new tile."""
-        known = self._distractors.due_for_search((frame.width, frame.height))
-        around = known.trajectory.predicted if known else self._prior.next_distractor_tile()
-        best = yield from self._search(frame, around, 0.0)
+        """While the target is surely at this box: follow a look-alike, or search for new ones.
+
+        Those that are about to cross the target matter most, so its surroundings get their turn.
+        """
+        self._distractor_turns += 1
+        if self._distractor_turns % self._config.surroundings_turns == 1:
+            around = target.grown(self._config.max_tile_zoom)
+        elif known := self._distractors.due_for_search((frame.width, frame.height)):
+            around = known.trajectory.predicted
+        else:
+            around = self._prior.next_distractor_tile()
+        best = (yield from self._appearance.search(frame, around, hidden=target)).best()
         for peak in best, best.second_peak:
             self._distractors.add(peak, target)
 

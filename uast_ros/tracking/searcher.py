@@ -37,9 +37,18 @@ class Searcher:
         """The region that a search around a box covers, on whole pixels: those crop faster."""
         return Box(*map(round, template_window(box).grown(self._grid.window_scale)))
 
-    def search(self, frame: Frame, around: Box, templates: Array) -> Searching[ResponseMap]:
-        window = self.window(around)
-        crop = _brightened(frame.crop(window, self.architecture.search_size))
+    def search(
+        self, frame: Frame, around: Box, templates: Array, hidden: Box | None = None
+    ) -> Searching[ResponseMap]:
+        """`hidden` is painted over first, since the network plays down all but the best match."""
+        window, size = self.window(around), self.architecture.search_size
+        crop = _brightened(frame.crop(window, size))
+        if hidden:
+            inner = hidden.moved(-complex(window.x, window.y)).scaled(
+                size / window.w, size / window.h
+            )
+            x, y, w, h = map(round, inner.clipped(size, size))
+            crop[y : y + h, x : x + w] = np.mean(crop[::16, ::16], (0, 1))
         response = yield Query(crop, templates)
         return ResponseMap(self.engine, self._grid, frame, around, window, response)
 
