@@ -53,7 +53,7 @@ def test_a_trajectory_keeps_its_own_velocity_whatever_the_camera_does(seed):
         if frame < 10:
             trajectory.observe(box)
     assert trajectory.predicted == pytest.approx(box)
-    assert trajectory.log_likelihood(box, 0.5) > trajectory.log_likelihood(box.moved(50), 0.5)
+    assert trajectory.log_likelihood(box) > trajectory.log_likelihood(box.moved(50))
 
 
 def test_a_trajectory_survives_a_whole_turn_of_the_camera():

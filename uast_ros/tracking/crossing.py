@@ -44,14 +44,14 @@ def assign(
 
     def fits(peak: Candidate) -> tuple[float, float]:
         """The log-likelihoods of a peak being the target, and being the neighbour."""
-        as_target = target.log_likelihood(peak.box, config.crossing_drift)
+        as_target = target.log_likelihood(peak.box, crossing=True)
         if not was_merged:  # Then the last frame's box was the target's, and predicts it best.
             distance = abs(peak.box.point - best.map.around.point)
             as_target = max(
                 as_target,
                 log_density(distance, config.position_error * peak.box.size + 1e-6, peak.box),
             )
-        as_neighbour = neighbour.trajectory.log_likelihood(peak.box, config.crossing_drift)
+        as_neighbour = neighbour.trajectory.log_likelihood(peak.box, crossing=True)
         if abs(as_target - as_neighbour) > config.decisive_log_odds:  # It saves an embedding.
             return as_target, as_neighbour
         appearance = distractors.appearance_log_odds(peak, neighbour)

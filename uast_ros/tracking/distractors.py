@@ -104,7 +104,7 @@ class Distractors:
         config, lowest, likeliest = self._config, self._config.decisive_log_odds, None
         for distractor in self._known:
             if distractor.similarity(candidate) > config.unrelated_similarity:
-                there = distractor.trajectory.log_likelihood(candidate.box, config.drift)
+                there = distractor.trajectory.log_likelihood(candidate.box)
                 by_place = max(place - there, -distractor.log_odds)
                 odds = by_place + self.appearance_log_odds(candidate, distractor)
                 if odds < lowest:
@@ -156,7 +156,7 @@ class Distractors:
     def _match(self, distractor: Distractor, candidate: Candidate) -> float:
         """The log odds that a candidate is this distractor and not a new one."""
         config, trajectory = self._config, distractor.trajectory
-        place = trajectory.log_likelihood(candidate.box, config.drift)
+        place = trajectory.log_likelihood(candidate.box)
         if trajectory.age < config.distractor_search_seconds and place < config.association_place:
             return -math.inf  # It has just been seen elsewhere, however alike the two are.
         similarity = distractor.similarity(candidate) - config.even_similarity

@@ -57,9 +57,17 @@ class Trajectory:
         strayed = (drift * size + config.speed_error * abs(self.velocity)) * self.age
         return min(config.position_error * size + strayed, config.max_stddev * size)
 
-    def log_likelihood(self, box: Box, drift: float) -> float:
-        """Of the object being at this box."""
-        stddev = self.stddev(drift) + self.camera_error
+    def log_likelihood(self, box: Box, *, crossing: bool = False) -> float:
+        """Of the object being at this box.
+
+        In a `crossing` it is compared with a neighbour's, and the camera's error is common to both.
+        """
+        config = self._config
+        stddev = (
+            self.stddev(config.crossing_drift)
+            if crossing
+            else self.stddev(config.drift) + self.camera_error
+        )
         return log_density(abs(box.point - self._predicted_point), stddev, box)
 
     @property
