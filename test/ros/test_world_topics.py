@@ -1,6 +1,7 @@
 """Transforms in and positions out, over DDS; and the examples that read them."""
 
 import math
+import signal
 
 import pytest
 from geometry_msgs.msg import TransformStamped, TwistStamped, Vector3
@@ -77,3 +78,29 @@ def test_a_position_needs_the_transform_of_its_moment(rigs):
     rig.wait(lambda: worlds[-1].header.stamp == header.stamp)
     assert not worlds[-1].targets
     rig.wait(lambda: rates[-1] == Vector3() and commands[-1].twist == TwistStamped().twist)
+
+
+def test_transforms_that_queued_up_are_read_before_the_frame(rigs):
+    def send_poses(count):
+        for _ in range(count):
+            rig.frames += 1
+            later = rig.header(1000 + (rig.frames + 1) / 30)
+            poses.publish(transform(later, "odom", "optical", camera_at()))
+
+    def is_placed(header):
+        world = rig.wait(lambda: next((w for w in worlds if w.header.stamp == header.stamp), None))
+        return math.isfinite(world.camera.position.x)
+
+    rig = rigs(world_frame="odom", max_wait=0.5)
+    worlds = rig.listen(WorldTargetArray, "tracker/world")
+    rig.ready()
+    info, poses = rig.publisher(CameraInfo, "camera_info"), rig.publisher(TFMessage, "/tf", 100)
+    rig.wait(
+        lambda: worlds and math.isfinite(worlds[-1].camera.position.x),
+        meanwhile=lambda: (info.publish(INFO), send_poses(1), rig.show(WALK[0][0])),
+    )
+    rig.process.send_signal(signal.SIGSTOP)  # As if one frame took two seconds to track.
+    send_poses(60)
+    header = rig.send(WALK[1][0])
+    rig.process.send_signal(signal.SIGCONT)
+    assert is_placed(header)

@@ -85,7 +85,8 @@ class AdaptiveSubscription:
     def take_waiting(self) -> Iterator[Any]:
         """Yields the messages in the queue, which the executor would hand over one at a time."""
         for _ in range(self._depth - 1):
-            assert self._subscription
+            if self._subscription is None:
+                return
             with self._subscription.handle:
                 taken = self._subscription.handle.take_message(self._subscription.msg_type, False)
             if taken is None:

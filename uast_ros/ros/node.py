@@ -16,9 +16,11 @@ from rclpy.lifecycle import TransitionCallbackReturn as Transition
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from uast_ros.errors import UastError
+from uast_ros.frame import Frame
 from uast_ros.media.camera_messages import COMPRESSED
 from uast_ros.pipeline.candidates import DETECTION_TYPES
 from uast_ros.pipeline.outputs import Answer, Output
@@ -60,8 +62,7 @@ class TrackerNode(LifecycleNode):
         pipeline.localizer.no_info = f"nothing comes on {info_topic}; set camera_info:=TOPIC"
         pipeline.localizer.image_topic = self.resolve_topic_name("image")
 
-        on_frame = partial(self.feed, pipeline.on_frame)
-        self.camera = Camera(self, self.diagnostics, on_frame, pipeline.on_camera_found)
+        self.camera = Camera(self, self.diagnostics, self.on_frame, pipeline.on_camera_found)
         self.rates = Rates(self.camera, self.diagnostics)
         self.side_inputs = [
             (name, kind, AdaptiveSubscription(self, callback, others))
@@ -97,11 +98,15 @@ class TrackerNode(LifecycleNode):
             self.rates.record_age(output.time / 1e9 - (output.frame.stamp or math.nan))
             self.debug_image.offer(output.frame, output.estimates, output.header)
 
-    def feed(self, method: Callable[..., None], *arguments: Any, **options: Any) -> None:
+    def on_frame(self, frame: Frame, header: Header) -> None:
+        self.transforms.catch_up()
+        self.feed(self.pipeline.on_frame, frame, header)
+
+    def feed(self, method: Callable[..., None], *arguments: Any) -> None:
         """Calls one of the pipeline's methods that may track frames."""
         began, before = time.perf_counter(), self.pipeline.frames
         try:
-            method(*arguments, **options)
+            method(*arguments)
         except Exception as error:
             self.pipeline.on_failure(error)
         for _ in range(tracked := self.pipeline.frames - before):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -20,7 +19,7 @@ class TransformListener:
     """`callback` takes a message, and `static`. Call `refresh` now and then while it is wanted."""
 
     def __init__(self, node: Node, callback: Callable[..., None]) -> None:
-        self._node, self._on_static = node, partial(callback, static=True)
+        self._node, self._callback = node, callback
         self._moving = AdaptiveSubscription(node, callback, depth=DEPTH)
         self._static: Subscription | None = None
 
@@ -28,8 +27,17 @@ class TransformListener:
         self._moving.refresh(TFMessage, self._node.resolve_topic_name("/tf"))
         if self._static is None:
             self._static = self._node.create_subscription(
-                TFMessage, "/tf_static", lambda message: self._on_static(message), STATIC
+                TFMessage, "/tf_static", lambda message: self._callback(message, True), STATIC
             )
+
+    def catch_up(self) -> None:
+        """Reads all that has queued up on /tf. Call it before each frame.
+
+        The executor takes one message of each topic in turn. While a frame is always ready, that is
+        one transform for each frame, and the transforms would fall ever further behind.
+        """
+        for message in self._moving.take_waiting():
+            self._callback(message)
 
     def close(self) -> None:
         self._moving.close()
