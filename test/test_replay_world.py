@@ -6,9 +6,11 @@ from itertools import islice
 import numpy as np
 import pytest
 from commands import rows_of, uast
+from pipelines import Bench
 from recordings import CAMERA, image, messages_on, record, write_bag
 
 from uast_ros.media.bags.records import TYPES, nanoseconds
+from uast_ros.media.camera_messages import compressed_frame
 from uast_ros.simulation.drone import EPOCH
 from uast_ros.simulation.flights import Flight
 
@@ -88,3 +90,35 @@ def test_depth_that_comes_just_after_its_image_is_that_frames(flight, tmp_path):
     rows = track(tmp_path, moments, camera[:7] + depths, "")
     found = [float(row["range"]) * float(row["bearing_z"]) for row in rows[1:]]
     assert found == pytest.approx([5.1, 5.2, 5.3, 5.4, 5.5], abs=0.01)
+
+
+def test_as_flown_agrees_with_a_node_that_was_deactivated_and_reconfigured(flight, tmp_path):
+    (moments, camera, transforms), bench = flight, Bench(world_frame="odom", ground_height=0)
+    node, records = bench.pipeline, [*camera[1:19], transforms[0]]
+    node.on_transforms(transforms[0].message(), static=True)
+    for number, (moment, shot) in enumerate(zip(moments, camera[1:19], strict=False)):
+        bench.now = shot.time - 2 * MS
+        if number in (8, 14):
+            node.deactivate()
+            if number == 14:
+                node.cleanup()
+                node.configure()
+            node.activate()
+        if number in (0, 14):  # It waits for the frame, and is to have a bearing on it.
+            bench.start(moment.box(), nanoseconds(moment.header.stamp))
+        records.append(camera[0]._replace(time=shot.time - MS))
+        node.on_camera_info(camera[0].message())
+        for poses in moment.transforms:
+            records.append(record("/tf", shot.time - MS, poses))
+            node.on_transforms(poses)
+        bench.now = shot.time + 50 * MS
+        node.on_frame(compressed_frame(shot.message()), moment.header)
+        assert not node.waiting
+    for output in bench.outputs:
+        for name, message in node.messages.outgoing(output):
+            if name in ("certainty", "world", "events", "parameters"):
+                records.append(record(f"/tracker/{name}", nanoseconds(message.published), message))
+    bag, out = write_bag(tmp_path / "in", sorted(records, key=lambda r: r.time)), tmp_path / "o.csv"
+    assert uast("track", bag, "--as-flown", "--output", out) == 0
+    exact = [f"--max-{name}-change=0" for name in ("range", "bearing", "position", "velocity")]
+    assert uast("compare", out, bag, *exact) == 0

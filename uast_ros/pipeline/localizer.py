@@ -47,10 +47,9 @@ class Localizer:
         self._calibration: object = None  # What `camera` was made from.
         self._statures: dict[tuple[str, int, bool], Stature] = {}
 
-    def clear(self) -> None:
+    def forget_inputs(self) -> None:
         """Transforms stay: their stamps keep old ones from use, and static ones come only once."""
         self.info, self.depth = None, DepthBuffer()
-        self.world.forget_targets()
 
     def pending(self, header: Any, parameters: Parameters) -> bool:
         """Whether this frame's depth or transform is still on its way."""

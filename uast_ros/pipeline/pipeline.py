@@ -213,6 +213,8 @@ class Pipeline:
         """
         self._clock.read()
         elapsed = self._watchdog.since_frame if elapsed is None else elapsed
+        if reason is LostReason.NODE_STOPPED:  # A replay knows of a deactivation only by this call.
+            self.localizer.world.forget_targets()
         if self.tracker and (estimates := self.tracker.suspend(reason, elapsed)):
             world = WorldState(frame, None, []) if (frame := self.parameters.world_frame) else None
             self._publish(Answer(self._header, self._size, self._clock.now, estimates, world=world))
@@ -350,7 +352,7 @@ class Pipeline:
             self.active = False
             self.waiting.clear()
             self.suspend(LostReason.NODE_STOPPED)
-            self.localizer.clear()
+            self.localizer.forget_inputs()
 
     def cleanup(self) -> None:
         self.deactivate()

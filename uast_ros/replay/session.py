@@ -213,12 +213,19 @@ class Session:
             elif not isinstance(item, RecordedParameters):
                 pipeline.repeat(item)
             elif item.configured:
-                pipeline.cleanup()
-                pipeline.change_parameters(item.values | self._given | self._fixed)
-                pipeline.configure()
-                pipeline.activate()
+                self._reconfigure(item.values | self._given | self._fixed)
             else:
                 pipeline.change_parameters(item.values | self._given | self._fixed)
+
+    def _reconfigure(self, values: dict[str, Any]) -> None:
+        pipeline, localizer = self._pipeline, self._pipeline.localizer
+        # This is repeated just before the next frame, whose side inputs have been read already.
+        info, depth = localizer.info, localizer.depth
+        pipeline.cleanup()
+        pipeline.change_parameters(values)
+        pipeline.configure()
+        pipeline.activate()
+        localizer.info, localizer.depth = info, depth
 
     def _collect(self, output: Output) -> None:
         shot = self._unanswered[0] if isinstance(output, Answer) and output.frame else None
