@@ -108,6 +108,20 @@ def test_a_video_stream_is_decoded_whole_and_its_newest_frame_is_tracked(rigs, t
     rig.answers.clear()
     assert_on(answer_to(send(*range(33, 52))), frames[51][1])  # Two are lost on the way.
     assert {answer.header.stamp.nanosec for answer in rig.answers} <= {666666667, 700000000}
+    # Sixteen pass while the node is inactive. H.264 counts its frames modulo 16, so that gap does
+    # not show in the stream.
+    answer_to(send(*range(5)))
+    assert rig.transition("deactivate")
+    rig.wait(lambda: not camera.get_subscription_count())
+    assert rig.transition("activate")
+    rig.wait(camera.get_subscription_count)
+    rig.pause(0.3)
+    rig.answers.clear()
+    send(*range(21, 40))
+    rig.pause(0.3)
+    answer_to(send(*range(40, 52)))
+    stamps = {answer.header.stamp.nanosec for answer in rig.answers}
+    assert stamps <= {133333333, 666666667, 700000000}  # The first is that of "inactive".
 
 
 def test_bad_frames_are_skipped_with_one_message(rig):

@@ -52,6 +52,7 @@ class AdaptiveSubscription:
         self.reliable = True
         self.publishers: list[Any] = []
         self.missed = 0  # Sent but never taken. Humble's rclpy cannot tell, so there it stays 0.
+        self.gaps = 0  # Rises whenever messages may have been missed, as while it was closed.
         self.unknown_type = ""  # Why the publisher's type, which is among `others`, cannot be read.
 
     def refresh(self, kind: type, topic: str, reliability: str = "auto") -> None:
@@ -97,6 +98,7 @@ class AdaptiveSubscription:
     def close(self) -> None:
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
+            self.gaps += 1
         self._subscription = self._wanted = self._number = None
 
     def _published_type(self, usual: type) -> type:
@@ -115,5 +117,7 @@ class AdaptiveSubscription:
     def _count(self, info: dict[str, Any]) -> None:
         number = info.get("publication_sequence_number")
         if number and self._number and len(self.publishers) == 1:  # Each numbers its own.
-            self.missed += max(number - self._number - 1, 0)
+            missed = max(number - self._number - 1, 0)
+            self.missed += missed
+            self.gaps += bool(missed)
         self._number = number

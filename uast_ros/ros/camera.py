@@ -47,7 +47,7 @@ class Camera:
         compressed = set(CAMERA_TYPES) - {IMAGE}
         self.subscription = AdaptiveSubscription(node, self._receive, compressed, COMPRESSED_DEPTH)
         self._decoder = CameraDecoder(Header)
-        self._missed = self._passed_over = 0
+        self._gaps = self._passed_over = 0
         self.frames = self.unreadable = 0
         self._last_unreadable = False
 
@@ -101,8 +101,8 @@ class Camera:
         """Decodes all the messages that wait, and hands on only the newest frame."""
         subscription, newest = self.subscription, None
         for message in chain([first], subscription.take_waiting()):
-            if subscription.missed != self._missed:
-                self._missed = subscription.missed
+            if subscription.gaps != self._gaps:
+                self._gaps = subscription.gaps
                 self._decoder.restart()
             try:
                 for picture in self._decoder.decode(message):
