@@ -10,7 +10,8 @@ from recordings import camera, header, record, stamp, write_bag
 from scenes import scene
 
 from uast_ros import Box, LostReason, State
-from uast_ros.media.bags.records import TYPES, nanoseconds
+from uast_ros.media.bags.records import TYPES
+from uast_ros.media.camera_messages import nanoseconds
 from uast_ros.pipeline.messages import Messages
 from uast_ros.pipeline.targets import Code
 

@@ -16,7 +16,8 @@ from scenes import walk
 
 from uast_ros import LostReason
 from uast_ros.comparison.runs import read_run
-from uast_ros.media.bags.records import TYPES, nanoseconds, to_time
+from uast_ros.media.bags.records import TYPES, to_time
+from uast_ros.media.camera_messages import nanoseconds
 from uast_ros.media.video import Video
 from uast_ros.pipeline.messages import Messages, from_bbox
 

@@ -9,8 +9,8 @@ from commands import rows_of, uast
 from pipelines import Bench
 from recordings import CAMERA, image, messages_on, record, write_bag
 
-from uast_ros.media.bags.records import TYPES, nanoseconds
-from uast_ros.media.camera_messages import compressed_frame
+from uast_ros.media.bags.records import TYPES
+from uast_ros.media.camera_messages import compressed_frame, nanoseconds
 from uast_ros.simulation.drone import EPOCH
 from uast_ros.simulation.flights import Flight
 

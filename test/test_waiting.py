@@ -7,7 +7,7 @@ from pipelines import WALK, Bench
 from recordings import EPOCH, header, image
 
 from uast_ros import Frame, LostReason, State
-from uast_ros.media.bags.records import nanoseconds
+from uast_ros.media.camera_messages import nanoseconds
 from uast_ros.pipeline.parameters import Parameters
 from uast_ros.pipeline.pipeline import MAX_WAITING
 

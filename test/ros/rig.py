@@ -26,7 +26,8 @@ from uast_ros.msg import Certainty, CertaintyArray
 from uast_ros.srv import InitTarget
 
 from uast_ros import Box
-from uast_ros.ros.messages import from_bbox, to_bbox
+from uast_ros.pipeline.messages import from_bbox
+from uast_ros.ros.messages import to_bbox
 
 PATIENCE = 30.0  # Seconds; only a failing test waits this long.
 SMALL = 320, 200  # Small enough to pass best effort too.

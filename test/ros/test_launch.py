@@ -11,7 +11,8 @@ from recordings import camera, header, record, stamp, write_bag
 from rig import PATIENCE, WALK, assert_on
 from streams import packets
 
-from uast_ros.media.bags.records import TYPES, nanoseconds
+from uast_ros.media.bags.records import TYPES
+from uast_ros.media.camera_messages import nanoseconds
 
 pytest.importorskip("launch_ros")
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="needs the ros2 command")

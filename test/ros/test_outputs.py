@@ -13,7 +13,7 @@ from uast_ros.msg import Certainty
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from uast_ros.media.camera_messages import compressed_frame, raw_frame
-from uast_ros.ros.messages import from_bbox
+from uast_ros.pipeline.messages import from_bbox
 
 BLACK = np.zeros_like(WALK[0][0])
 INFO = CameraInfo(width=320, height=200, k=[300.0, 0.0, 159.5, 0.0, 300.0, 99.5, 0.0, 0.0, 1.0])

@@ -15,7 +15,8 @@ from sensor_msgs.msg import CameraInfo
 from uast_ros.msg import Certainty
 from uast_ros.srv import RemoveTarget
 
-from uast_ros.media.bags.records import Record, nanoseconds, serialized
+from uast_ros.media.bags.records import Record, serialized
+from uast_ros.media.camera_messages import nanoseconds
 from uast_ros.replay.parameter_file import read_parameter_file
 from uast_ros.ros.outputs import TOPICS
 

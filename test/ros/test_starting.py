@@ -13,7 +13,8 @@ from uast_ros.msg import Certainty, TargetEvent
 from uast_ros.srv import InitTarget, RemoveTarget
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
-from uast_ros.ros.messages import from_bbox, to_bbox
+from uast_ros.pipeline.messages import from_bbox
+from uast_ros.ros.messages import to_bbox
 from uast_ros.ros.outputs import EVENTS
 
 Code = InitTarget.Response

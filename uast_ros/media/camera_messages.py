@@ -45,6 +45,10 @@ def seconds(stamp: Any) -> float:
     return float(stamp.sec + stamp.nanosec / 1e9)
 
 
+def nanoseconds(stamp: Any) -> int:
+    return int(stamp.sec * 10**9 + stamp.nanosec)
+
+
 def raw_frame(image: Any) -> Frame:
     """From a sensor_msgs/Image, without copying."""
     stamp, big_endian = seconds(image.header.stamp), bool(image.is_bigendian)

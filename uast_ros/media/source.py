@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from uast_ros.errors import FrameError, InputError
 from uast_ros.frame import Frame
 from uast_ros.media.bags.bag import Bag, is_bag
-from uast_ros.media.bags.records import TYPES, Record, nanoseconds, to_time
+from uast_ros.media.bags.records import TYPES, Record, to_time
 from uast_ros.media.bags.topics import CameraTopics, camera_topics
-from uast_ros.media.camera_messages import CameraDecoder, Decoded
+from uast_ros.media.camera_messages import CameraDecoder, Decoded, nanoseconds
 from uast_ros.media.images import image_files
 from uast_ros.media.video import DEFAULT_FPS, Video
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from uast_ros.boxes import Array
 from uast_ros.errors import InputError
+from uast_ros.media.camera_messages import nanoseconds
 
 SECOND = 10**9  # Stamps are in nanoseconds.
 HISTORY = 10 * SECOND  # Kept of each frame, as in tf2.
@@ -158,7 +159,7 @@ class TransformBuffer:
                 link = _Link(parent, child, static)
             self._links[child] = link
             pose = Pose((t.x, t.y, t.z), (q.x / norm, q.y / norm, q.z / norm, q.w / norm))
-            link.add(stamp.sec * SECOND + stamp.nanosec, pose)
+            link.add(nanoseconds(stamp), pose)
             if len(self._links) > MAX_FRAMES:  # Static frames go last, as they are sent only once.
                 moving = (name for name, link in self._links.items() if not link.static)
                 del self._links[next(moving, child)]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from uast_ros.boxes import Array, Box
 from uast_ros.errors import InputError
+from uast_ros.media.camera_messages import nanoseconds
 from uast_ros.pipeline.camera_model import CameraModel, Size
 from uast_ros.pipeline.outline import Outline
 from uast_ros.pipeline.parameters import Parameters
@@ -42,10 +43,6 @@ def _key(estimate: Estimate) -> tuple[str, int]:
     return estimate.id, estimate.generation
 
 
-def _stamp(header: Any) -> int:
-    return int(header.stamp.sec * SECOND + header.stamp.nanosec)
-
-
 class World:
     """For each frame, call `advance`, `measure` for each target with a range, and `estimates`."""
 
@@ -62,7 +59,7 @@ class World:
     def pending(self, header: Any, frame: str) -> bool:
         """Whether the camera's pose at this image's stamp is still on its way."""
         try:
-            self.transforms.lookup(frame, header.frame_id, _stamp(header))
+            self.transforms.lookup(frame, header.frame_id, nanoseconds(header.stamp))
         except TransformError as error:
             return isinstance(error, TransformPending)
         return False
@@ -70,7 +67,7 @@ class World:
     def pose(self, header: Any, frame: str) -> Pose | None:
         """The camera's at this image's stamp, if it is known."""
         try:
-            return self.transforms.lookup(frame, header.frame_id, _stamp(header))
+            return self.transforms.lookup(frame, header.frame_id, nanoseconds(header.stamp))
         except TransformError:
             return None
 
@@ -79,7 +76,7 @@ class World:
     ) -> None:
         """Moves on to this image. Raises an InputError if the camera's pose is not known."""
         self._before, self.view, frame = self.view, None, parameters.world_frame
-        before, self._stamp = self._stamp, _stamp(header)
+        before, self._stamp = self._stamp, nanoseconds(header.stamp)
         self._interval = max(self._stamp - before, 0) / SECOND
         if self._stamp < before:
             self.transforms.rewind(self._stamp)

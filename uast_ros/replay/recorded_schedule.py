@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from uast_ros.errors import InputError
 from uast_ros.media.bags.answers import RecordedAnswer, stamp_of
-from uast_ros.media.bags.records import nanoseconds
+from uast_ros.media.camera_messages import nanoseconds
 from uast_ros.media.source import Shot
 from uast_ros.pipeline.targets import STARTED
 from uast_ros.replay.recorded_events import RecordedParameters, precedes_frames

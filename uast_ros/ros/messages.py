@@ -14,9 +14,7 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 import uast_ros.msg as own
-from uast_ros.pipeline.messages import Messages, from_bbox
-
-__all__ = ["TYPES", "from_bbox", "to_bbox"]
+from uast_ros.pipeline.messages import Messages
 
 _OTHERS = CameraInfo, ColorRGBA, Duration, Header, Marker, MarkerArray, Odometry, TFMessage, Time
 TYPES = SimpleNamespace(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from uast_ros.media.bags.bag import Bag
-from uast_ros.media.bags.records import nanoseconds
+from uast_ros.media.camera_messages import nanoseconds
 from uast_ros.tracking.estimate import LostReason
 
 STOPPED = {LostReason.NO_FRAMES, LostReason.NODE_STOPPED}

@@ -95,7 +95,3 @@ def serialized(message: Any) -> memoryview:
 
 def to_time(stamp: int) -> Any:
     return TYPES.Time(sec=stamp // 10**9, nanosec=stamp % 10**9)
-
-
-def nanoseconds(time: Any) -> int:
-    return int(time.sec * 10**9 + time.nanosec)

@@ -26,8 +26,9 @@ from uast_ros.errors import InputError
 from uast_ros.media.drawing import draw
 from uast_ros.media.video import VideoWriter
 from uast_ros.msg import CertaintyArray, WorldTargetArray
+from uast_ros.pipeline.messages import from_bbox
 from uast_ros.pipeline.transforms import SECOND
-from uast_ros.ros.messages import TYPES, from_bbox, to_bbox
+from uast_ros.ros.messages import TYPES, to_bbox
 from uast_ros.ros.running import Running, running, stay_on_loopback
 from uast_ros.ros.tools.client import init_target, process, wait_for
 from uast_ros.ros.transforms import STATIC

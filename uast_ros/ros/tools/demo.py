@@ -20,7 +20,8 @@ from uast_ros.media.camera_messages import raw_frame
 from uast_ros.media.labels import parse_box
 from uast_ros.media.video import Video, VideoWriter
 from uast_ros.msg import CertaintyArray
-from uast_ros.ros.messages import from_bbox, to_bbox
+from uast_ros.pipeline.messages import from_bbox
+from uast_ros.ros.messages import to_bbox
 from uast_ros.ros.running import running, stay_on_loopback
 from uast_ros.ros.tools.client import init_target, process, wait_for
 from uast_ros.ros.tools.closed_loop import film
