@@ -81,9 +81,8 @@ class Follower(Node):
                 wanted *= min(self.settings["max_speed"] / max(abs(wanted), 0.01), 1)
                 command.linear.x = wanted.real
                 command.linear.y = wanted.imag if self.settings["sideways"] else 0.0
-        self.send(
-            command, message.header.stamp
-        )  # A command is as old as the frame that it answers.
+        # A command is as old as the frame that it answers.
+        self.send(command, message.header.stamp)
 
     def chosen(self, message: CertaintyArray | WorldTargetArray) -> Any:
         """Our target in this message, if it is there. Decides whether to go or to stop."""

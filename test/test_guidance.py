@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from locating import camera_at, transform
+from localizers import camera_at, transform
 from pipelines import Bench
 
 from uast_ros import State

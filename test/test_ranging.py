@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 import pytest
-from locating import SIZE, Bench, box_of_body, camera_at, info
+from localizers import SIZE, Bench, box_of_body, camera_at, info
 
 from uast_ros import Box, State
 from uast_ros.pipeline.camera_model import CameraModel

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 import pytest
-from locating import transform
+from localizers import transform
 
 from uast_ros import InputError
 from uast_ros.pipeline import transforms

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from locating import camera_at, info, transform
+from localizers import camera_at, info, transform
 from pipelines import WALK, Bench
 from recordings import EPOCH, header, image
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from locating import SIZE, Bench, box_of_body, camera_at, info
+from localizers import SIZE, Bench, box_of_body, camera_at, info
 
 from uast_ros import Box, LostReason, State
 from uast_ros.pipeline.motion_filter import MotionFilter

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from geometry_msgs.msg import TransformStamped, TwistStamped, Vector3
-from locating import camera_at
+from localizers import camera_at
 from nav_msgs.msg import Odometry
 from rig import WALK
 from sensor_msgs.msg import CameraInfo

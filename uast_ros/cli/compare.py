@@ -95,7 +95,7 @@ def compare(options: argparse.Namespace) -> int:
     # A single run is handled as a folder's would be, under the empty name.
     sides = options.run_path, options.reference
     several = all(map(folders.holds_runs, sides))
-    matches = folders.matched(*sides) if several else {"": folders.Match(*sides)}
+    matches = folders.pair_by_name(*sides) if several else {"": folders.Match(*sides)}
     _check_outputs(options, [path for match in matches.values() for path in match if path])
     summaries, details, error = {}, {}, None
     try:

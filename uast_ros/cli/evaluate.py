@@ -249,8 +249,8 @@ def _report(
     parts = [official and report.table(official), runs and report.as_text(runs)]
     print(*filter(None, parts), sep="\n\nBy the definitions of plain `uast eval`:\n")
     if options.json:
-        about = {"model": options.model, "engine": tracker.engine_name, "loop": options.loop}
-        options.json.write_text(report.as_json(runs, about, official))
+        metadata = {"model": options.model, "engine": tracker.engine_name, "loop": options.loop}
+        options.json.write_text(report.as_json(runs, metadata, official))
     if options.plot:
         from uast_ros.evaluation.plots import plot
 

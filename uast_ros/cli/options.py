@@ -52,10 +52,9 @@ def tracker_from(options: argparse.Namespace, warn: bool = True) -> Tracker:
         precision=options.precision,
         loop=options.loop,
     )
-    for warning in filter(
-        None, (tracker.device_warning, tracker.calibration_warning) if warn else ()
-    ):
-        logging.getLogger(__name__).warning(warning)
+    for warning in tracker.device_warning, tracker.calibration_warning:
+        if warn and warning:
+            logging.getLogger(__name__).warning(warning)
     return tracker
 
 

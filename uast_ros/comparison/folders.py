@@ -38,7 +38,7 @@ def holds_runs(path: Path) -> bool:
     )
 
 
-def matched(runs: Path, references: Path) -> dict[str, Match]:
+def pair_by_name(runs: Path, references: Path) -> dict[str, Match]:
     ours, others = _entries(runs, labels=False), _entries(references, labels=True)
     return {name: Match(ours.get(name), others.get(name)) for name in sorted(ours | others)}
 

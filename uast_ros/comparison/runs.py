@@ -64,12 +64,10 @@ class Run:
     moments: list[Moment] = field(default_factory=list)
     labels: bool = False
     sparse: bool = False  # Whether it is labels that name their frames, and so may leave some out.
-    answers: int | None = (
-        None  # Only a bag has this. It numbers its answers, not the camera's frames.
-    )
-    recorded: set[str] = field(
-        default_factory=set
-    )  # The quantities that it has columns or a topic for.
+    # How many frames a bag answers. A bag numbers its answers, and not the camera's frames.
+    answers: int | None = None
+    # The quantities that it has columns or a topic for.
+    recorded: set[str] = field(default_factory=set)
     problems: list[str] = field(default_factory=list)
     metadata: RunMetadata = field(default_factory=dict)
 

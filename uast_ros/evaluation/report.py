@@ -82,7 +82,9 @@ def _grouped(runs: Sequence[Run], key: Callable[[Run], str]) -> dict[str, list[R
     return groups
 
 
-def as_json(runs: Sequence[Run], about: Mapping[str, str], official: Columns | None = None) -> str:
+def as_json(
+    runs: Sequence[Run], metadata: Mapping[str, str], official: Columns | None = None
+) -> str:
     """`official` has a benchmark's own figures, under its name."""
 
     def known(figures: Mapping[str, float]) -> dict[str, float | None]:
@@ -90,7 +92,7 @@ def as_json(runs: Sequence[Run], about: Mapping[str, str], official: Columns | N
 
     columns = {**(official or {}), **(summaries(runs) if runs else {})}
     report = {
-        **about,
+        **metadata,
         "figures": {name: known(figures) for name, figures in columns.items()},
         "runs": [
             {name: getattr(run, name) for name in RUN_FIELDS} | known(summary([run]))

@@ -178,11 +178,7 @@ class VideoEncoder:
     """Writes BGR pictures of one size, whose sides are even, at a constant rate."""
 
     def __init__(self, path: Path, codec: str, fps: float, size: tuple[int, int]) -> None:
-        self._path, self._frames, self._reformatter = (
-            path,
-            0,
-            VideoReformatter(),
-        )
+        self._path, self._frames, self._reformatter = path, 0, VideoReformatter()
         options = {"fflags": "+bitexact"}
         if path.suffix.lower() in (".mp4", ".mov"):
             options["movflags"] = "+faststart"  # A browser can then play it while it is loading.

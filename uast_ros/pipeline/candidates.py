@@ -84,7 +84,9 @@ class HandOver:
         self._targets, self._types, self._clock, self._health = targets, types, clock, health
         self._connected = False
         self._recent: deque[tuple[int, Any]] = deque(maxlen=KEPT_MESSAGES)  # By time of arrival.
-        self._qualified_under: Parameters | None = None  # When a detection last qualified.
+        # The parameters with which a detection last qualified. They are known to work, so a frame
+        # with no candidate is then no cause for a warning.
+        self._qualified_under: Parameters | None = None
 
     def on_publishers(self, topic: str, kinds: Collection[str]) -> None:
         """`kinds` are the message types that are published on the candidates topic."""

@@ -31,8 +31,8 @@ def _parameter(
 
     ROS has no null, so `unset` is the value that stands for None there.
     """
-    about = {"description": description, "within": within, "choices": choices, "live": live}
-    return field(default=default, metadata=about | {"unset": unset})
+    metadata = {"description": description, "within": within, "choices": choices, "live": live}
+    return field(default=default, metadata=metadata | {"unset": unset})
 
 
 @dataclass(frozen=True)
@@ -126,14 +126,14 @@ class Parameters:
 
     def __post_init__(self) -> None:
         for item in fields(self):
-            value, about = getattr(self, item.name), item.metadata
-            if about["choices"]:
-                if value.lower() not in about["choices"]:
-                    choices = ", ".join(about["choices"])
+            value, metadata = getattr(self, item.name), item.metadata
+            if metadata["choices"]:
+                if value.lower() not in metadata["choices"]:
+                    choices = ", ".join(metadata["choices"])
                     raise ValueError(f"{item.name} must be one of {choices}, not {value!r}")
                 object.__setattr__(self, item.name, value.lower())
-            elif about["within"] and not about["within"][0] <= value <= about["within"][1]:
-                low, high = about["within"]
+            elif metadata["within"] and not metadata["within"][0] <= value <= metadata["within"][1]:
+                low, high = metadata["within"]
                 raise ValueError(f"{item.name} must be from {low:g} to {high:g}, not {value:g}")
         if self.box:
             parse_box(self.box)

@@ -74,8 +74,10 @@ class Pipeline:
         self._freeze = FreezeDetector()
         self._targets: Targets | None = None
         self._hand_over: HandOver | None = None
-        self._generations: dict[str, int] = {}  # They outlive each tracker, so that they only rise.
-        self._header: Any = types.Header()  # Of the last frame, as is the size.
+        # Each id's last generation. It is kept here so that it goes on rising after a cleanup.
+        self._generations: dict[str, int] = {}
+        # The header and size of the last frame that was tracked.
+        self._header: Any = types.Header()
         self._size: Size = (0, 0)
         self._first_click: tuple[tuple[float, float], int] | None = None
 
@@ -201,7 +203,8 @@ class Pipeline:
             return
         self._clock.read()
         self._targets.expire_pending()
-        # A waiting frame gets its time, but no more: it may yet prove to be a frozen one.
+        # A frame that is waiting shows that the camera runs. It puts off the timeout by only its
+        # own wait, because it may turn out to be a repeat or a frozen picture.
         wait = self.parameters.max_wait if self.waiting else 0
         if self._watchdog.tick(self.parameters.frame_timeout + wait):
             self.suspend(LostReason.NO_FRAMES)

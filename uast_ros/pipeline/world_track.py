@@ -88,8 +88,9 @@ class WorldTrack:
     """The filter sees only the jitter. The bias, which it cannot average away, is added after."""
 
     def __init__(self, first: Measurement) -> None:
-        self.unseen = 0.0  # Seconds since the last measurement,
-        self.unmeasured = 0.0  # and those of them for which the target was TRACKING all the same.
+        self.unseen = 0.0  # Seconds since the last measurement.
+        # The part of that time for which the target was TRACKING, and yet gave no usable position.
+        self.unmeasured = 0.0
         self._filter = MotionFilter(first.position, first.jitter, first.on_ground)
         self._last = first
         self._age = 0.0

@@ -79,7 +79,10 @@ class BoxSchedule:
 
 
 class EventSchedule:
-    """Every frame is taken. A start shows on its own frame, and a removal after it."""
+    """Places recorded events among all of a bag's frames, whether the node took them or not.
+
+    A target is in the answer to the frame of its start, and in that to the frame of its removal.
+    """
 
     problems: Sequence[str] = ()
 

@@ -32,7 +32,8 @@ from uast_ros.replay.schedule import BoxSchedule, EventSchedule, Turn, TypedBox,
 log = logging.getLogger(__name__)
 
 TICK = round(TICK_SECONDS * 1e9)
-MAX_TICKS = 600  # In one gap. A recorder's clock can leap by years, and the rest is then skipped.
+# A recorder's clock can leap by years. So a gap gets only this many ticks, and a few at its end.
+MAX_TICKS = 600
 
 
 class Step(NamedTuple):

@@ -14,12 +14,12 @@ from uast_ros.pipeline.pipeline import Pipeline
 
 
 def _descriptor(name: str) -> ParameterDescriptor:
-    about = FIELDS[name].metadata
-    rules = [f"One of {', '.join(about['choices'])}."] if about["choices"] else []
-    rules += [] if about["live"] else ["Changes only while the node is unconfigured."]
-    limits = [float(value) for value in about["within"] or ()]
+    metadata = FIELDS[name].metadata
+    rules = [f"One of {', '.join(metadata['choices'])}."] if metadata["choices"] else []
+    rules += [] if metadata["live"] else ["Changes only while the node is unconfigured."]
+    limits = [float(value) for value in metadata["within"] or ()]
     return ParameterDescriptor(
-        description=about["description"],
+        description=metadata["description"],
         additional_constraints=" ".join(rules),
         floating_point_range=[FloatingPointRange(from_value=limits[0], to_value=limits[1])]
         if limits

@@ -97,10 +97,10 @@ class SceneBuilder:
         zoom = self.zoom * self.rng.uniform(0.9, 1.1)
         if not twin and (stranger := self.stranger()):
             return partial(Layer, stranger, zoom=zoom)
-        likeness = self.rng.integers(3)
-        if likeness == 0:
+        variant = self.rng.integers(3)
+        if variant == 0:
             return partial(Layer, self.sprite, zoom=self.zoom)
-        if likeness == 1:
+        if variant == 1:
             return partial(Layer, self.sprite.mirrored(), zoom=zoom)
         return partial(Layer, self.sprite, zoom=zoom, phase=len(self.sprite.pictures) * 2 // 3)
 

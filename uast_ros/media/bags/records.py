@@ -71,7 +71,7 @@ def _constructor(name: str) -> Callable[..., Any]:
     # yolo_msgs reuses short names of vision_msgs, so its own types go by their full names.
     short = (kind for kind in STORE.types if not kind.startswith("yolo_msgs/"))
     (kind,) = [name] if name in STORE.types else (k for k in short if k.endswith(f"/{name}"))
-    defaults = {field: _default(*about) for field, about in STORE.fielddefs[kind][1]}
+    defaults = {field: _default(*details) for field, details in STORE.fielddefs[kind][1]}
 
     def construct(**given: Any) -> Any:
         rest = {field: make() for field, make in defaults.items() if field not in given}
@@ -80,12 +80,12 @@ def _constructor(name: str) -> Callable[..., Any]:
     return partial(construct, w=1.0) if kind.endswith("/Quaternion") else construct
 
 
-def _default(node: Nodetype, about: Any) -> Callable[[], Any]:
+def _default(node: Nodetype, details: Any) -> Callable[[], Any]:
     if node is Nodetype.NAME:
-        return _constructor(about)
+        return _constructor(details)
     if node is Nodetype.BASE:
-        return str if about[0] == "string" else int
-    (inner, element), length = about
+        return str if details[0] == "string" else int
+    (inner, element), length = details
     return list if inner is Nodetype.NAME else partial(np.zeros, length, element[0])
 
 
