@@ -17,6 +17,7 @@
   <depend>vision_msgs</depend>
 
   <!-- openvino, safetensors, simplejpeg, rosbags and av come from pip: see the README. -->
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>cv_bridge</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
