@@ -10,6 +10,7 @@ from uast_ros import Frame, LostReason, State
 from uast_ros.media.camera_messages import nanoseconds
 from uast_ros.pipeline.parameters import Parameters
 from uast_ros.pipeline.pipeline import MAX_WAITING
+from uast_ros.pipeline.world import World
 
 MS = 10**6
 
@@ -21,6 +22,7 @@ def play():
     def run(*messages, **parameters):
         pipeline.deactivate()
         pipeline.parameters = Parameters(**parameters)
+        pipeline.localizer.world = World()  # Transforms outlast a deactivation.
         pipeline.activate()
         pipeline.on_camera_info(info())
         bench.outputs.clear()
