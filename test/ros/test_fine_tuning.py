@@ -25,7 +25,7 @@ def test_a_model_is_tuned_calibrated_exported_and_run_by_the_node(
     site, start = Bundle.load("site.safetensors"), Bundle.load("fast")
     assert site.architecture == start.architecture and site.calibration != start.calibration
     assert site.exports.keys() == start.exports.keys() and site.exports != start.exports
-    assert len(list(tmp_path.glob("site.*.onnx"))) == 2
+    assert len(list(tmp_path.glob("site.*.onnx"))) == 3
     rig = rigs(model=tmp_path / "site.safetensors").ready()
     rig.start()
     assert_on(rig.play(WALK[:10]), WALK[9][1])

@@ -163,7 +163,8 @@ def test_a_failure_leaves_no_confident_message_and_the_node_lives_on(rigs):
     assert_on(rig.play([WALK[1]] * 8), WALK[1][1])
     rig.publisher(Image, "depth").publish(Image())
     assert rig.diagnosis("ZeroDivisionError").level == DiagnosticStatus.ERROR
-    assert_on(rig.show(WALK[1][0]), WALK[1][1])
+    assert rig.show(WALK[1][0]).targets[0].state != Certainty.TRACKING
+    assert_on(rig.play([WALK[1]] * 8), WALK[1][1])
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
