@@ -84,6 +84,13 @@ def test_a_full_disk_is_an_error(video, tmp_path, name):
     assert uast("track", video, "--box", BOX, "--output", tmp_path / name, "--overwrite") == 2
 
 
+def test_an_output_that_is_a_link_is_written_through(video, tmp_path):
+    link, table = tmp_path / "link.csv", tmp_path / "table.csv"
+    link.symlink_to(table)
+    assert uast("track", video, "--box", BOX, "--output", link) == 0
+    assert link.is_symlink() and len(rows_of(table)) == 12
+
+
 def test_a_video_that_is_cut_short_gives_a_partial_run(tmp_path, caplog):
     video = write_video(tmp_path / "in.avi", [picture for picture, _ in WALK])
     video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import json
 import posixpath
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -122,6 +123,18 @@ def _discard(file: ExitStack) -> None:
 
 
 @contextmanager
+def _draft(path: Path) -> Iterator[Path]:
+    """Where to write first. A pipe or device cannot be replaced, so its draft is a link to it."""
+    is_stream = path.exists() and not path.is_file()
+    beside = path if is_stream else path.resolve()
+    with TemporaryDirectory(prefix=f".{path.name}.", dir=beside.parent) as folder:
+        draft = Path(folder, path.name)
+        if is_stream:
+            draft.symlink_to(path.absolute())
+        yield draft
+
+
+@contextmanager
 def open_results(paths: list[Path], metadata: RunMetadata, plotted: str | None) -> Iterator[Write]:
     """Writes drafts, which replace `paths` only once all are whole, so a failure loses nothing.
 
@@ -138,8 +151,7 @@ def open_results(paths: list[Path], metadata: RunMetadata, plotted: str | None) 
     with ExitStack() as stack:
         for path in paths:
             with _naming(path):
-                folder = TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent)
-                drafts[path] = Path(stack.enter_context(folder), path.name)
+                drafts[path] = stack.enter_context(_draft(path))
                 files[path] = ExitStack()
                 stack.callback(_discard, files[path])
                 writers[path] = files[path].enter_context(_open(drafts[path], metadata, plotted))
@@ -150,5 +162,6 @@ def open_results(paths: list[Path], metadata: RunMetadata, plotted: str | None) 
                 write_metadata(draft, metadata)
         for path, draft in drafts.items():
             with _naming(path):
-                draft.replace(path)
-                metadata_file(draft).replace(metadata_file(path))
+                if not draft.is_symlink():
+                    draft.replace(path.resolve())
+                shutil.move(metadata_file(draft), metadata_file(path))
