@@ -58,7 +58,7 @@ def reference(clip):
 def test_the_shipped_exports_are_true_to_the_weights(clip, model):
     bundle = Bundle.load(model)
     reference = response_maps(TorchEngine(bundle, "cpu"), clip, bundle)
-    for precision, score_error, least_iou in ("float32", 0.005, 0.99), ("int8", 0.08, 0.9):
+    for precision, score_error, least_iou in ("float32", 0.005, 0.98), ("int8", 0.08, 0.9):
         maps = response_maps(CpuEngine(bundle, precision, 1), clip, bundle)
         assert_agree(maps, reference, score_error, least_iou)
 

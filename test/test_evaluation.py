@@ -83,8 +83,9 @@ def test_a_fit_recovers_known_odds_and_spread_and_is_wary_of_lost_frames(
 ):
     monkeypatch.setattr(fitting, "RIDGE", 1.0)  # These frames are independent.
     rng = np.random.default_rng(0)
-    signals = [Signals(*row) for row in rng.normal(size=(20000, len(Signals._fields))).tolist()]
-    truth = Calibration(["score", "like_own"], [2.0, -1.0], bias=0.5)
+    rows = rng.normal(size=(20000, len(Signals._fields))).tolist()
+    signals = [Signals(*row)._replace(swap_chance=0.0) for row in rows]
+    truth = Calibration(["score", "like_other"], [2.0, -1.0], bias=0.5)
     good = rng.random(len(signals)) < [truth(s) for s in signals]
     base = run(np.where(good, 1.0, miss).tolist(), good)
     corners = rng.normal(0, 0.3, (len(good), 4))
@@ -94,6 +95,15 @@ def test_a_fit_recovers_known_odds_and_spread_and_is_wary_of_lost_frames(
     wary = replace(truth, bias=truth.bias - np.log(caution))
     assert max(abs(fitted(s) - wary(s)) for s in signals[:200]) < 0.08
     assert fitted.stddev_scale == pytest.approx(3, rel=0.05)
+
+
+def test_a_signal_with_the_wrong_sign_is_left_out_and_a_likely_swap_limits_certainty():
+    base, blank = run([0.9, 0.3] * 500, [1] * 1000), Signals(*[0.0] * len(Signals._fields))
+    signals = [blank._replace(score=float(good), at_edge=float(good)) for good in base.good]
+    fitted = fitting.fit([replace(base, signals=signals)], Calibration())
+    weights = dict(zip(fitted.names, fitted.weights, strict=True))
+    assert weights["score"] > 0 and weights["at_edge"] == 0
+    assert fitted(blank._replace(score=9.0, swap_chance=0.8)) == pytest.approx(0.2)
 
 
 def test_parts_of_one_video_share_a_fold():
@@ -164,10 +174,11 @@ def test_nothing_is_fitted_to_the_held_out_scenes_or_to_a_runs_own_fold(monkeypa
     monkeypatch.setattr(fitting, "RIDGE", 1.0)
 
     def scored(name, right, **fields):
-        """Its score tells the good frames, or if it is not `right`, the others."""
+        """One signal tells the good frames and another the bad. `right` says which is which."""
         base = run([0.9, 0.3] * 500, [1] * 1000)
         blank = Signals(*[0.0] * len(Signals._fields))
-        signals = [blank._replace(score=3.0 if good == right else -3.0) for good in base.good]
+        scores = [3.0 if good == right else -3.0 for good in base.good]
+        signals = [blank._replace(score=score, first_score=-score) for score in scores]
         return replace(base, sequence=name, signals=signals, **fields)
 
     a, b, held_out = scored("a", True), scored("b", False), scored("a", False, half="held-out")

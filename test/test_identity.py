@@ -91,12 +91,13 @@ def test_a_find_is_confirmed_on_a_later_frame_and_not_learned_at_once(tracker, m
 
 
 def test_a_better_match_wins_the_target_back(tracker):
-    blurred = cv2.GaussianBlur(sprite("cat"), (0, 0), 6)
-    blurred[..., :3] = blurred[..., :3] * (1.15, 0.95, 0.75)
+    blurred = cv2.GaussianBlur(sprite("cat"), (0, 0), 2)
+    blurred[..., :3] = (blurred[..., :3] * (1.3, 0.95, 0.7)).clip(0, 255)
     stranger = blurred, 215, 150, 0.4
     frames = [view(cat(150))] * 8 + [(EMPTY,)] * 8 + [view(stranger)] * 8
     frames += [view(cat(120), stranger)] * 30
     estimates = run(tracker, frames)
+    assert estimates[22].box.overlap(frames[23][1]) > 0.5 and estimates[22].state is State.UNCERTAIN
     assert is_on(estimates[-1], frames[-1][1])
 
 

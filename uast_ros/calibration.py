@@ -45,7 +45,7 @@ class Signals(NamedTuple):
     cut_off: float  # That, times at_edge.
     anchor_overlap: float  # The IoU of the box with the one that the first template finds.
     crossed_unlike: float  # crossed, times how far first_margin is under its upper limit.
-    tiny: float  # How far the box's size is under 24 pixels, as a logarithm.
+    tiny: float  # How far the box's size is under 24 pixels, as a logarithm with a limit.
     swap_chance: float  # That a distractor or a stranger has taken the target's place.
 
 

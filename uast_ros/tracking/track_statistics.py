@@ -18,6 +18,7 @@ MISSED_SCORE = logit(0.05)  # What a frame without the target adds to the score'
 SURE_SCORE = logit(0.82)
 EDGE_MARGIN = 0.4  # Within this share of its size from the image's edge, a box may be cut by it.
 TINY = 24.0  # Pixels.
+MAX_TINY = 0.8  # Footage has few targets under 11 pixels, so a fit says nothing of smaller ones.
 SURE_FIND = 4.0  # Log odds.
 HELD_SWAP_CHANCE = 0.7
 
@@ -127,7 +128,7 @@ class TrackStatistics:
             cut_off=at_edge * shrunk,
             anchor_overlap=self._anchor_overlap,
             crossed_unlike=self._crossed * (0.1 - first_margin),
-            tiny=max(math.log(TINY / box.size), 0.0),
+            tiny=min(max(math.log(TINY / box.size), 0.0), MAX_TINY),
             swap_chance=max(self._identity_doubt, self._swap_chance, self._lasting_swap_chance),
         )
 
