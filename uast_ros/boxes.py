@@ -77,13 +77,15 @@ class Box(NamedTuple):
 
     def overlap(self, other: Box) -> float:
         """IoU. For one pair, ten times as fast as `iou`."""
-        shared = self.moved(-complex(other.x, other.y)).clipped(other.w, other.h).area
+        shared = self._common_area(other)
         return shared / max(self.area + other.area - shared, 1e-12)
 
     def shared(self, other: Box) -> float:
         """The share of the smaller box that lies in the other. It is 1 for a part of a thing."""
-        common = self.moved(-complex(other.x, other.y)).clipped(other.w, other.h).area
-        return common / max(min(self.area, other.area), 1e-12)
+        return self._common_area(other) / max(min(self.area, other.area), 1e-12)
+
+    def _common_area(self, other: Box) -> float:
+        return self.moved(-complex(other.x, other.y)).clipped(other.w, other.h).area
 
     def clipped(self, width: float, height: float) -> Box:
         """The part inside a picture; its area is zero if there is none."""

@@ -71,7 +71,7 @@ class LongTermTracker(SingleTargetTracker):
             self._update_missed(predicted, context.interval)
             return None
         self._update_state(candidate, context.interval)
-        if self.state is TrackState.STABLE and not self._is_merged:
+        if self._is_stable and not self._is_merged:
             self._learn(context, candidate, anchor)
         statistics = self._statistics
         signals = statistics.signals(candidate, self.box, self._prior.usual_box, self.image_size)
@@ -93,9 +93,8 @@ class LongTermTracker(SingleTargetTracker):
         statistics.first_box = statistics.first_box.scaled(sx, sy)
         self._distractors.rescale(sx, sy)
         super().resize(width, height)
-        if (
-            not is_known
-        ):  # Nor is its size in this stream, so the search starts from a middling one.
+        if not is_known:
+            # Its size in this stream is unknown too, so the search starts from a middling one.
             scale = min(width, height) / 6 / before.size
             self.box = Box.around(width / 2, height / 2, before.w * scale, before.h * scale)
         self._start_motion_prior()
