@@ -159,6 +159,7 @@ def test_a_slow_camera_is_not_taken_for_a_dead_one(rig):
         rig.pause(0.6)
         rig.show(WALK[0][0])
     rig.start()
+    rig.show(WALK[0][0])  # Finding the service can take a second, which is not the camera's gap.
     rig.answers.clear()
     rig.pause(0.6)
     assert not rig.answers
